@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cordon/cordon/policy"
+)
+
+// globals are the flags that every command takes: Codex CLI's, and --json.
+type globals struct {
+	options                      policy.Options
+	fullAuto, approveForMe, yolo bool
+	json                         bool
+
+	root *cobra.Command
+}
+
+func (g *globals) register(root *cobra.Command) {
+	g.root = root
+	o, flags := &g.options, root.PersistentFlags()
+	flags.StringVarP((*string)(&o.Mode), "sandbox", "s", "", "sandbox `mode`: read-only, workspace-write or danger-full-access")
+	flags.StringVarP((*string)(&o.Approval), "ask-for-approval", "a", "", "approval `policy`: untrusted, on-request or never")
+	flags.StringArrayVarP(&o.Overrides, "config", "c", nil, "override a setting, as `key=value` (repeatable)")
+	flags.StringVarP(&o.Profile, "profile", "p", "", "use the configuration profile of this `name`")
+	flags.StringVarP(&o.PermissionProfile, "permission-profile", "P", "", "use the permission profile of this `name`")
+	flags.StringVarP(&o.Dir, "cd", "C", "", "use `dir` as the workspace")
+	flags.StringArrayVar(&o.AddDirs, "add-dir", nil, "add `dir` to the workspace (repeatable)")
+	flags.BoolVar(&o.NonInteractive, "non-interactive", false, "never ask; the default becomes read-only")
+	flags.BoolVar(&g.approveForMe, "approve-for-me", false, "workspace-write, with questions sent to the automatic reviewer")
+	flags.BoolVar(&g.fullAuto, "full-auto", false, "the Auto preset: workspace-write, on-request")
+	flags.BoolVar(&g.yolo, "yolo", false, "the Full Access preset: no sandbox and no questions")
+	flags.BoolVar(&g.yolo, "dangerously-bypass-approvals-and-sandbox", false, "the same as --yolo")
+	flags.BoolVar(&g.json, "json", false, "print JSON")
+}
+
+// load returns the policy that the flags ask for, and prints its warnings.
+func (g *globals) load() (*policy.Policy, error) {
+	p, err := g.loadQuietly()
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range p.Warnings() {
+		g.warn(w.String())
+	}
+	return p, nil
+}
+
+func (g *globals) loadQuietly() (*policy.Policy, error) {
+	o := g.options
+	if g.yolo {
+		if g.fullAuto || g.approveForMe || o.Mode != "" || o.Approval != "" || o.PermissionProfile != "" {
+			return nil, errors.New("--yolo cannot be combined with another choice of sandbox or approval")
+		}
+		o.Mode, o.Approval = policy.DangerFullAccess, policy.ApprovalNever
+	}
+	if g.fullAuto {
+		g.warn("Codex CLI no longer takes --full-auto: use -s workspace-write -a on-request")
+	}
+	if g.approveForMe {
+		o.Reviewer = policy.ReviewerAuto
+	}
+	if g.fullAuto || g.approveForMe {
+		o.Approval = cmp.Or(o.Approval, policy.ApprovalOnRequest)
+		if o.PermissionProfile == "" {
+			o.Mode = cmp.Or(o.Mode, policy.WorkspaceWrite)
+		}
+	}
+	return policy.Load(o)
+}
+
+func (g *globals) warn(message string) {
+	fmt.Fprintln(g.root.ErrOrStderr(), "cordon: warning:", printable(message))
+}
+
+// printJSON writes v as --json promises.
+func printJSON(w io.Writer, v any) error {
+	enc := json.NewEncoder(w)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	return enc.Encode(v)
+}
+
+// printable escapes what a terminal would obey in a file's or a key's name.
+// Line feeds stay.
+func printable(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if r == '\n' || unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}

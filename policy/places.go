@@ -1,0 +1,190 @@
+package policy
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cordon/cordon/internal/gitdir"
+	"github.com/cordon/cordon/internal/pathtree"
+	"github.com/cordon/cordon/internal/realpath"
+)
+
+// places are the directories that Options and the environment fix. No file
+// has a say in them.
+type places struct {
+	dir       string // the workspace, resolved
+	loc       Locations
+	workspace []rule   // dir, then Options.AddDirs
+	temps     []string // /tmp and $TMPDIR, resolved
+
+	// These are as given, so that the links on the way can be protected too.
+	codexHome, systemDir, stateDir, tempDir string
+}
+
+func findPlaces(opts Options) (places, error) {
+	env := environ(opts.Env)
+	if opts.Env == nil {
+		env = os.Environ()
+	}
+	var p places
+	files := realpath.Cache{}
+	resolve := func(path string) string {
+		target, _ := files.Resolve(path)
+		return target.Path
+	}
+
+	home := env.home()
+	if home == "" {
+		return p, builtIn("HOME").errorf("must be an absolute path, so that the credential stores in it can be hidden")
+	}
+	p.loc.Home = resolve(home)
+
+	cwd := ""
+	if !filepath.IsAbs(p.expand(opts.Dir)) {
+		var err error
+		if cwd, err = os.Getwd(); err != nil {
+			return p, flag("--cd").errorf("%w", err)
+		}
+	}
+	dir := newRule(p.abs(cwd, opts.Dir), Write, implied, builtIn("the workspace"))
+	if !dir.IsDir {
+		return p, flag("--cd").errorf("%q is not a directory", opts.Dir)
+	}
+	p.dir, p.workspace = dir.Path, []rule{dir}
+	for _, path := range opts.AddDirs {
+		if path == "" {
+			return p, flag("--add-dir").errorf(`"" is not a path`)
+		}
+		p.workspace = append(p.workspace, newRule(p.abs(p.dir, path), Write, named, flag("--add-dir")))
+	}
+
+	p.codexHome = filepath.Join(p.loc.Home, ".codex")
+	if given := env.get("CODEX_HOME"); given != "" {
+		// A relative one would make some project's content the user's configuration.
+		p.codexHome = p.expand(given)
+		if info, err := os.Stat(p.codexHome); !filepath.IsAbs(p.codexHome) || err != nil || !info.IsDir() {
+			return p, builtIn("CODEX_HOME").errorf("%q is not the absolute path of a directory", given)
+		}
+	}
+	var err error
+	if p.systemDir, err = filepath.Abs(cmp.Or(opts.SystemDir, env.systemDir())); err != nil {
+		return p, err
+	}
+	p.stateDir = filepath.Join(env.cacheDir(p.loc.Home), "cordon")
+	p.loc.CodexHome, p.loc.SystemDir, p.loc.State = resolve(p.codexHome), resolve(p.systemDir), resolve(p.stateDir)
+	if runtime.GOOS != "windows" {
+		p.temps = append(p.temps, resolve("/tmp"))
+	}
+	if p.tempDir = env.tempDir(); p.tempDir != "" {
+		p.loc.TempDir = resolve(p.tempDir)
+		p.temps = append(p.temps, p.loc.TempDir)
+	}
+	p.loc.Repository, _ = p.findRoot([]string{".git"})
+	return p, nil
+}
+
+func (p *places) isTemp(dir string) bool { return slices.Contains(p.temps, dir) }
+
+// expand replaces a leading ~ that stands alone.
+func (p *places) expand(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		return p.loc.Home + rest
+	}
+	return path
+}
+
+func (p *places) abs(base, path string) string { return realpath.Join(base, p.expand(path)) }
+
+// findRoot returns the nearest directory at or above the workspace that holds
+// a marker, or "". Only for loose does a .git directory count without a HEAD.
+func (p *places) findRoot(markers []string) (strict, loose string) {
+	for dir := range pathtree.Lineage(p.dir) {
+		for _, marker := range markers {
+			path := filepath.Join(dir, marker)
+			info, err := os.Stat(path)
+			if err != nil {
+				continue
+			}
+			loose = cmp.Or(loose, dir)
+			if marker != ".git" || !info.IsDir() || gitdir.Is(path) {
+				return dir, loose
+			}
+		}
+	}
+	return "", loose
+}
+
+// environ is a list of NAME=value in which the last one wins.
+type environ []string
+
+func (env environ) get(name string) string {
+	for _, pair := range slices.Backward(env) {
+		if key, value, _ := strings.Cut(pair, "="); key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return ""
+}
+
+// path returns the first of the variables that holds an absolute path.
+func (env environ) path(names ...string) string {
+	for _, name := range names {
+		if value := env.get(name); filepath.IsAbs(value) {
+			return value
+		}
+	}
+	return ""
+}
+
+func (env environ) home() string {
+	if runtime.GOOS == "windows" {
+		return env.path("USERPROFILE", "HOME")
+	}
+	if home := env.path("HOME"); home != "" {
+		return home
+	}
+	return passwdHome()
+}
+
+// passwdHome serves services and containers that set no HOME. Package os/user
+// would make every host a cgo program.
+func passwdHome() string {
+	text, _ := os.ReadFile("/etc/passwd")
+	uid := strconv.Itoa(os.Getuid())
+	for line := range strings.Lines(string(text)) {
+		if fields := strings.Split(line, ":"); len(fields) == 7 && fields[2] == uid && filepath.IsAbs(fields[5]) {
+			return fields[5]
+		}
+	}
+	return ""
+}
+
+func (env environ) tempDir() string {
+	if runtime.GOOS == "windows" {
+		return env.path("TMPDIR", "TMP", "TEMP")
+	}
+	return env.path("TMPDIR")
+}
+
+func (env environ) cacheDir(home string) string {
+	fallback := filepath.Join(home, ".cache")
+	switch runtime.GOOS {
+	case "windows":
+		fallback = cmp.Or(env.path("LOCALAPPDATA"), filepath.Join(home, "AppData", "Local"))
+	case "darwin":
+		fallback = filepath.Join(home, "Library", "Caches")
+	}
+	return cmp.Or(env.path("XDG_CACHE_HOME"), fallback)
+}
+
+func (env environ) systemDir() string {
+	if runtime.GOOS == "windows" {
+		return filepath.Join(cmp.Or(env.path("ProgramData"), `C:\ProgramData`), "OpenAI", "Codex")
+	}
+	return "/etc/codex"
+}
