@@ -1,0 +1,128 @@
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/cordon/cordon/internal/hostmatch"
+)
+
+// Refusal is a request that the domain list did not let through.
+type Refusal struct {
+	// Client is the user name in the request's proxy credentials. It is not checked, so it serves
+	// to attribute a refusal and never to grant anything.
+	Client string
+	// Host is in canonical form or, if it was invalid, quoted and cut short. It is safe to print.
+	Host string
+	Port uint16
+	// Reason names the setting that decided.
+	Reason string
+}
+
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("cordon refused %s: %s", hostPort(r.Host, r.Port), r.Reason)
+}
+
+// request is a destination as a client spelt it.
+type request struct {
+	client        string
+	untrustedHost string
+	port          uint16
+	scheme        string // chooses between http_proxy and https_proxy
+}
+
+// route is a destination that was admitted. Nothing else can be dialled.
+type route struct {
+	host     hostmatch.Host
+	port     uint16
+	addrs    []netip.Addr // each one checked
+	upstream *url.URL     // nil for a direct connection
+}
+
+func (r *route) String() string { return hostPort(r.host.String(), r.port) }
+
+func hostPort(host string, port uint16) string {
+	return net.JoinHostPort(host, strconv.Itoa(int(port)))
+}
+
+// admit decides a request. Its error is a *Refusal, or the failure to resolve an allowed name.
+func (s *Server) admit(ctx context.Context, req request) (*route, error) {
+	host, err := hostmatch.Parse(req.untrustedHost)
+	if err != nil || req.port == 0 {
+		return nil, s.refuse(req, fmt.Sprintf("%+.80q", req.untrustedHost), "network.domains cannot allow a malformed host or port")
+	}
+	r := &route{host: host, port: req.port}
+	if reason := s.judgeHost(ctx, host, req.port); reason != "" {
+		return nil, s.refuse(req, host.String(), reason)
+	}
+	if r.upstream, err = s.upstream(&url.URL{Scheme: req.scheme, Host: r.String()}); err != nil {
+		return nil, err
+	}
+	if addr, ok := host.Addr(); ok {
+		r.addrs = []netip.Addr{addr}
+		return r, nil
+	}
+
+	// Behind an upstream proxy the host often has no DNS for outside names, so there a failed
+	// look-up is no obstacle, though a bad answer still is.
+	timeout := s.limits.connect
+	if r.upstream != nil {
+		timeout = 2 * time.Second
+	}
+	if r.addrs, err = s.resolve(ctx, host.String(), timeout); err != nil && r.upstream == nil {
+		return nil, err
+	}
+	for _, addr := range r.addrs {
+		if reason := s.judgeAnswer(addr); reason != "" {
+			return nil, s.refuse(req, host.String(), reason)
+		}
+	}
+	return r, nil
+}
+
+const needsAllowLocal = "a loopback, private or link-local address, and network.allow_local_binding is not set"
+
+// judgeHost returns the reason to refuse a host, or "". It looks nothing up.
+func (s *Server) judgeHost(ctx context.Context, host hostmatch.Host, port uint16) string {
+	if pattern, denied := s.deny.Match(host); denied {
+		return fmt.Sprintf("network.domains denies %q", pattern)
+	}
+	pattern, allowed := s.allow.Match(host)
+	_, literal := pattern.Exact()
+	addr, isAddr := host.Addr()
+	switch {
+	case isAddr && !literal && !s.config.AllowLocal && isLocal(addr):
+		return "network.domains does not list it literally, it is " + needsAllowLocal
+	case allowed:
+		return ""
+	case s.config.Approve == nil:
+		return "network.domains does not allow it"
+	case !s.config.Approve(ctx, host.String(), port):
+		return "network.domains does not allow it, and it was not approved"
+	}
+	return ""
+}
+
+// judgeAnswer returns the reason to refuse a name that resolves to addr, or "".
+func (s *Server) judgeAnswer(addr netip.Addr) string {
+	if pattern, denied := s.deny.Match(hostmatch.FromAddr(addr)); denied {
+		return fmt.Sprintf("it resolves to %s, which network.domains denies", pattern)
+	}
+	if !s.config.AllowLocal && isLocal(addr) {
+		return "it resolves to " + needsAllowLocal
+	}
+	return ""
+}
+
+func (s *Server) refuse(req request, host, reason string) error {
+	refusal := Refusal{Client: req.client, Host: host, Port: req.port, Reason: reason}
+	if s.config.OnRefusal != nil {
+		s.config.OnRefusal(refusal)
+	}
+	return &refusal
+}
