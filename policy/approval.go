@@ -44,3 +44,81 @@ type Approval struct {
 
 // Approval returns the approval settings.
 func (p *Policy) Approval() Approval { return p.approval }
+
+var (
+	namedApprovals = []ApprovalPolicy{ApprovalUntrusted, ApprovalOnRequest, ApprovalNever}
+	reviewers      = []Reviewer{ReviewerUser, ReviewerAuto}
+)
+
+func (p *Policy) chooseApproval(r *reader) {
+	a, opts := &p.approval, p.options
+	a.NonInteractive, a.MayUnconfine = opts.NonInteractive, p.must.checkFullAccess() == nil
+
+	switch n := p.merged.Get("approval_policy"); {
+	case n != nil:
+		a.Policy, a.Granular = readApproval(r, n)
+		p.approvalOrigin = originOf(n)
+	case p.trust == Untrusted:
+		a.Policy, p.approvalOrigin = ApprovalUntrusted, builtIn("default for a distrusted project")
+	case opts.NonInteractive:
+		a.Policy, p.approvalOrigin = ApprovalNever, builtIn(nonInteractiveDefault)
+	default:
+		a.Policy, p.approvalOrigin = ApprovalOnRequest, builtIn("default")
+	}
+	a.Reviewer, p.reviewerOrigin = ReviewerUser, builtIn("default")
+	if n := p.merged.Get("approvals_reviewer"); n != nil {
+		a.Reviewer, p.reviewerOrigin = oneOf(r, n, reviewers...), originOf(n)
+	}
+	p.setApproval(r, opts.Approval, flag("--ask-for-approval"), opts.Reviewer, flag("approvals_reviewer"))
+
+	if err := p.must.approvals.check(a.Policy); err != nil {
+		a.Policy, a.Granular = p.must.approvals.values[0], p.must.granular
+		r.gaveWay(p.approvalOrigin, err, string(a.Policy))
+		p.approvalOrigin = p.must.approvals.origin
+	}
+	if err := p.must.reviewers.check(a.Reviewer); err != nil {
+		a.Reviewer = p.must.reviewers.values[0]
+		r.gaveWay(p.reviewerOrigin, err, string(a.Reviewer))
+		p.reviewerOrigin = p.must.reviewers.origin
+	}
+}
+
+const nonInteractiveDefault = "default with nobody to ask"
+
+// setApproval applies those of a host's choices that are not empty.
+func (p *Policy) setApproval(r *reader, policy ApprovalPolicy, policyOrigin Origin, reviewer Reviewer, reviewerOrigin Origin) {
+	a := &p.approval
+	if n := p.merged.Get("approval_policy"); policy == ApprovalGranular && n.IsTable() {
+		a.Policy, a.Granular = readApproval(r, n) // only the files can give the switches
+		p.approvalOrigin = policyOrigin
+	} else if policy = option(r, policy, policyOrigin, namedApprovals...); policy != "" {
+		a.Policy, a.Granular, p.approvalOrigin = policy, Granular{}, policyOrigin
+	}
+	if reviewer = option(r, reviewer, reviewerOrigin, reviewers...); reviewer != "" {
+		a.Reviewer, p.reviewerOrigin = reviewer, reviewerOrigin
+	}
+}
+
+func readApproval(r *reader, n *node) (ApprovalPolicy, Granular) {
+	if !n.IsTable() {
+		return oneOf(r, n, namedApprovals...), Granular{}
+	}
+	table := r.table(n.Get("granular"))
+	if table == nil || len(n.Children()) > 1 {
+		r.want(n, alternatives(namedApprovals)+", or { granular = { … } }")
+		return "", Granular{}
+	}
+	needed := func(name string) bool {
+		if table.Get(name) == nil {
+			r.fail(originOf(table).errorf("%s must be set to true or false", name))
+		}
+		return r.bool(table.Get(name))
+	}
+	return ApprovalGranular, Granular{
+		SandboxApproval:    needed("sandbox_approval"),
+		Rules:              needed("rules"),
+		MCPElicitations:    needed("mcp_elicitations"),
+		SkillApproval:      r.bool(table.Get("skill_approval")),
+		RequestPermissions: r.bool(table.Get("request_permissions")),
+	}
+}

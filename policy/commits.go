@@ -31,12 +31,6 @@ func (l *layout) openRepositories(rules []rule) {
 	}
 }
 
-// isDenied tells a denial that someone wrote from a path that no entry covers.
-func (l *layout) isDenied(path string) bool {
-	e := l.at(path)
-	return e.Access == Deny && e.Origin.Layer != LayerBuiltIn
-}
-
 // behindPointer returns the git directories that a .git file has a right to.
 // The file may have come with a download, so its word alone opens nothing.
 func (l *layout) behindPointer(dotGit string) []string {
@@ -66,10 +60,10 @@ func (l *layout) openGitDir(dir string, origin Origin) {
 // program or look elsewhere.
 func (l *layout) lockGitDir(dir string) {
 	grant := l.at(dir)
-	if l.done[dir+"\x00"] || grant.Access != Write || l.base != nil {
+	if l.locked[dir] || grant.Access != Write || l.base != nil {
 		return
 	}
-	l.done[dir+"\x00"] = true
+	l.locked[dir] = true
 	origin := builtIn("git's hooks, configuration and pointers")
 	for _, name := range []string{"config", "config.worktree", "commondir", "gitdir"} {
 		l.protect(realpath.Child(dir, name), false, origin)

@@ -20,7 +20,9 @@ type glob struct {
 	origin   Origin
 }
 
-func isGlob(path string) bool { return strings.ContainsAny(path, "*?[") }
+func isGlob(path string) bool {
+	return strings.ContainsAny(path[len(filepath.VolumeName(path)):], "*?[")
+}
 
 // newGlob takes a pattern relative to dir, or an absolute one. maxDepth may be 0 for none.
 func newGlob(dir, pattern string, maxDepth int, origin Origin) (glob, error) {

@@ -13,11 +13,14 @@ type layout struct {
 	*table
 	policy *Policy
 	files  realpath.Cache
-	done   map[string]bool // protected names already followed: links and pointers can form loops
+
+	// Links and pointers can form loops, so these remember what has been done.
+	followed map[string]bool // protected names
+	locked   map[string]bool // git directories
 }
 
 func (p *Policy) layOver(base *table, files realpath.Cache) *layout {
-	return &layout{table: newTable(base), policy: p, files: files, done: map[string]bool{}}
+	return &layout{table: newTable(base), policy: p, files: files, followed: map[string]bool{}, locked: map[string]bool{}}
 }
 
 // lay puts rules on the file system, with everything that follows from them
@@ -50,21 +53,22 @@ func (p *Policy) lay(rules []rule) *layout {
 
 func (l *layout) place(r rule) {
 	if r.access == Deny {
-		l.deny(r.spelling, r.origin, r.kind == required)
-		l.deny(r.Path, r.origin, r.kind == required)
+		l.deny(r.spelling, r.origin, r.kind == final)
+		l.deny(r.Path, r.origin, r.kind == final)
 		return
 	}
 	now, _ := l.files.Resolve(r.Path)
 	intact := now.Exists && len(now.Links) == 0
-	if old, ok := l.entries[r.Path]; ok && old.Access == Deny && old.Origin.Layer != LayerBuiltIn {
+	if _, ruled := l.entries[now.Path]; ruled && l.isDenied(now.Path) {
 		return
 	}
+	// An absent .git is never opened: it could come back as a pointer to anywhere.
 	if r.access == Write && r.kind == named && len(now.Links) == 0 && (intact || !isName(r.Path, ".git")) {
 		l.named[r.Path] = true
 	}
 	// A grant needs something to hold on to. A restriction keeps its path absent.
-	if intact || r.access < l.at(r.Path).Access {
-		l.put(r.entry())
+	if intact || r.access < l.at(now.Path).Access {
+		l.put(Entry{Path: now.Path, Access: r.access, Origin: r.origin})
 	}
 }
 
@@ -112,6 +116,12 @@ func (l *layout) pin(links []string, origin Origin) {
 			l.put(Entry{Path: link, Access: Read, Protected: true, Origin: origin})
 		}
 	}
+}
+
+// isDenied tells a denial that someone wrote from a path that no entry covers.
+func (l *layout) isDenied(path string) bool {
+	e := l.at(path)
+	return e.Access == Deny && e.Origin.Layer != LayerBuiltIn
 }
 
 func (l *layout) isDir(path string) bool {

@@ -2,131 +2,136 @@ package policy
 
 import (
 	"cmp"
-	"path/filepath"
+	"math"
 	"slices"
+	"strings"
 )
 
-// TrustLevel is what the user has recorded about a project.
-type TrustLevel string
-
-// The trust levels.
-const (
-	TrustUnknown TrustLevel = ""
-	Trusted      TrustLevel = "trusted"
-	Untrusted    TrustLevel = "untrusted"
-)
-
-// Trust returns what the user has recorded about the workspace.
-func (p *Policy) Trust() TrustLevel { return p.trust }
-
-// Layer is one source of settings that is in force.
-type Layer struct {
-	Kind LayerKind `json:"kind"`
-	File string    `json:"file,omitempty"` // it need not exist
-	// Dir is where the layer's rules and hooks are. Where layers share a
-	// directory, only the lowest has it.
-	Dir     string `json:"dir,omitempty"`
-	Managed bool   `json:"managed"` // an administrator owns it
-}
-
-// Decode stores the layer's own value of a dotted key in v, as go-toml would,
-// and reports whether there is one.
-func (l Layer) Decode(_ string, _ any) (bool, error) { return false, nil }
-
-// Decode stores the merged value of a dotted key in v, as go-toml would, and
-// reports whether there is one.
-func (p *Policy) Decode(_ string, _ any) (bool, error) { return false, nil }
-
-// Layers returns the layers in force, lowest first, with the requirements
-// last. A project that is not trusted has none.
-func (p *Policy) Layers() []Layer { return slices.Clone(p.layers) }
-
-// Warnings returns what loaded but deserves a look.
-func (p *Policy) Warnings() []Warning { return slices.Clone(p.warnings) }
-
+// config is what Load learned from the files. Derived policies share it.
 type config struct {
 	places
-	layers       []Layer
-	trust        TrustLevel
+	options Options
+	layers  []Layer
+	skipped []string // .codex directories that are not trusted
+	merged  *node
+	must    requirements
+
+	profileName   string
+	profileOrigin Origin
+	trust         TrustLevel
+	trustOrigin   Origin
+
 	instructions Instructions
 	features     Features
 	environment  Environment
 }
 
-// Load builds the Policy for a workspace.
+// Load reads the configuration and builds the Policy for a workspace. A bad
+// setting gives an [*Error] and no Policy. A choice that the requirements
+// forbid gives way to one that they allow, with a warning.
 func Load(opts Options) (*Policy, error) {
 	places, err := findPlaces(opts)
 	if err != nil {
 		return nil, err
 	}
-	c := &config{places: places, features: Features{WebSearch: "cached"}, environment: Environment{Inherit: "all"}}
-	strict, loose := c.findRoot([]string{".git"})
-	c.loc.ProjectRoot = cmp.Or(strict, c.dir)
-	c.instructions = Instructions{Root: cmp.Or(loose, c.dir), MaxBytes: 32768}
-	c.layers = []Layer{
-		{Kind: LayerSystem, Dir: c.loc.SystemDir, File: filepath.Join(c.loc.SystemDir, "config.toml"), Managed: true},
-		{Kind: LayerUser, Dir: c.loc.CodexHome, File: filepath.Join(c.loc.CodexHome, "config.toml")},
-	}
-	p := &Policy{config: c, approval: Approval{
-		Policy: ApprovalOnRequest, Reviewer: cmp.Or(opts.Reviewer, ReviewerUser), NonInteractive: opts.NonInteractive, MayUnconfine: true,
-	}}
-	if opts.NonInteractive {
-		p.approval.Policy = ApprovalNever
-	}
-	p.approval.Policy = cmp.Or(opts.Approval, p.approval.Policy)
-	return p, p.setMode(cmp.Or(opts.Mode, ReadOnly), flag("--sandbox"))
-}
-
-func (p *Policy) setMode(mode Mode, origin Origin) error {
-	p.permissions = permissions{mode: mode, origin: origin, rules: []rule{p.rootRule(Read, origin)}}
-	switch mode {
-	case ReadOnly:
-	case WorkspaceWrite:
-		p.rules = slices.Concat(p.rules, p.workspace, p.tempRules(true, true, Write, origin))
-	case DangerFullAccess:
-		p.rules, p.network.Mode = []rule{p.rootRule(Write, origin)}, NetworkOpen
-	default:
-		return origin.errorf("%q is not a mode", mode)
-	}
-	return nil
-}
-
-// Derive returns a wider or a narrower Policy. What the requirements do not
-// allow is an error that wraps ErrForbidden.
-func (p *Policy) Derive(change Change) (*Policy, error) {
-	d := &Policy{config: p.config, permissions: p.permissions, approval: p.approval}
-	d.rules, d.globs, d.network = slices.Clone(p.rules), slices.Clone(p.globs), p.network.clone()
-	origin := Origin{Layer: LayerDerived}
-	if change.Mode != "" {
-		if err := d.setMode(change.Mode, origin); err != nil {
-			return nil, err
+	c, r := &config{places: places, options: opts}, new(reader)
+	p := &Policy{config: c}
+	for _, step := range []func(*reader){
+		func(r *reader) { c.readLayers(r, opts) },
+		c.readRequirements,
+		c.readHostSettings,
+		c.readEnvironment,
+		c.checkUnused,
+		p.chooseApproval,
+		p.choosePermissions,
+		p.warnOfLoosening,
+	} {
+		if step(r); r.err != nil {
+			return nil, r.err
 		}
 	}
-	d.approval.Policy, d.approval.Reviewer = cmp.Or(change.Approval, d.approval.Policy), cmp.Or(change.Reviewer, d.approval.Reviewer)
-	for access, paths := range [][]string{Deny: change.Deny, Read: change.Read, Write: change.Write} {
-		for _, path := range paths {
-			if Access(access) == Deny && isGlob(path) {
-				g, err := newGlob(d.dir, d.expand(path), 0, origin)
-				if err != nil {
-					return nil, err
-				}
-				d.globs = append(d.globs, g)
-				continue
-			}
-			d.rules = append(d.rules, newRule(d.abs(d.dir, path), Access(access), named, origin))
+	p.warnings = r.warnings
+	return p, nil
+}
+
+// Warnings returns what loaded but deserves a look.
+func (p *Policy) Warnings() []Warning { return slices.Clone(p.warnings) }
+
+func (c *config) readHostSettings(r *reader) {
+	get := c.merged.Get
+	c.instructions.MaxBytes = defaultDocBytes
+	if n := get("project_doc_max_bytes"); n != nil {
+		c.instructions.MaxBytes = int(min(r.int(n, 0, math.MaxInt64), math.MaxInt))
+	}
+	for _, name := range r.strings(get("project_doc_fallback_filenames")) {
+		if name = strings.TrimSpace(name); name != "" && !strings.ContainsAny(name, `/\`) {
+			c.instructions.FallbackNames = append(c.instructions.FallbackNames, name)
 		}
 	}
-	n := &d.network
-	if change.Network != nil {
-		n.Mode = *change.Network
+	use := r.table(get("memories")).Get("use_memories")
+	useMemories := use == nil || r.bool(use)
+	c.instructions.Memories = r.bool(r.table(get("features")).Get("memories")) && useMemories
+
+	c.features.WindowsSandbox = oneOf(r, r.table(get("windows")).Get("sandbox"), "unelevated", "elevated", "mxc")
+	c.features.WebSearch = cmp.Or(oneOf(r, get("web_search"), webSearchModes...), "cached")
+	if c.features.WebSearch != "disabled" && c.must.webSearch.check(c.features.WebSearch) != nil {
+		if n := get("web_search"); n != nil {
+			r.warn(originOf(n), "%v; using \"disabled\"", c.must.webSearch.check(c.features.WebSearch))
+		}
+		c.features.WebSearch = "disabled"
 	}
-	if len(change.AllowHosts) > 0 {
-		n.Mode = max(n.Mode, NetworkProxied)
+}
+
+const defaultDocBytes = 32 << 10
+
+var webSearchModes = []string{"disabled", "cached", "live"}
+
+func (c *config) readEnvironment(r *reader) {
+	table := r.table(c.merged.Get("shell_environment_policy"))
+	e := Environment{
+		Inherit:     cmp.Or(oneOf(r, table.Get("inherit"), "all", "core", "none"), "all"),
+		KeepSecrets: r.bool(table.Get("ignore_default_excludes")),
 	}
-	n.Allow, n.Deny = append(n.Allow, change.AllowHosts...), append(n.Deny, change.DenyHosts...)
-	n.UnixSockets, n.HostPorts = append(n.UnixSockets, change.UnixSockets...), append(n.HostPorts, change.HostPorts...)
-	if change.Limits != nil {
-		d.limits = *change.Limits
+	for _, n := range r.table(table.Get("set")).Children() {
+		value, ok := n.Value.(string)
+		if !ok || n.Name == "" || strings.ContainsAny(n.Name, "=\x00") || strings.ContainsRune(value, 0) {
+			r.fail(originOf(n).errorf(`want a string in quotes, under a name without "=", and no NUL in either`))
+		}
+		if e.Set == nil {
+			e.Set = map[string]string{}
+		}
+		e.Set[n.Name] = value
 	}
-	return d, nil
+	filters := r.table(table.Get("filters"))
+	for _, n := range filters.Children() {
+		if oneOf(r, n, "include", "exclude") == "include" {
+			e.IncludeOnly = append(e.IncludeOnly, n.Name)
+		} else {
+			e.Exclude = append(e.Exclude, n.Name)
+		}
+	}
+	// Of the two forms, the one in the higher layer counts.
+	if n := table.Get("exclude"); outranks(n, filters) {
+		e.Exclude = r.strings(n)
+	}
+	if n := table.Get("include_only"); outranks(n, filters) {
+		e.IncludeOnly = r.strings(n)
+	}
+	c.environment = e
+}
+
+// outranks reports whether a is set, in a higher layer than b.
+func outranks(a, b *node) bool { return a != nil && (b == nil || a.Source.Rank > b.Source.Rank) }
+
+// checkUnused checks the types of tables that the chosen mode may not read, so
+// that a mistake shows now and not on the day that the mode is switched.
+func (c *config) checkUnused(r *reader) {
+	get := c.merged.Get
+	readWorkspaceTable(r, get("sandbox_workspace_write"))
+	own := r.table(get("cordon"))
+	c.readNetwork(r, own.Get("network"))
+	readLimits(r, own.Get("limits"))
+	for _, profile := range r.table(get("permissions")).Children() {
+		c.checkProfile(r, profile)
+	}
 }

@@ -18,4 +18,8 @@ type Options struct {
 
 	Env       []string // where HOME, CODEX_HOME, TMPDIR and XDG_CACHE_HOME come from; nil is the process's
 	SystemDir string   // "" is /etc/codex
+
+	// TestRoot keeps a test's policy inside a directory: /tmp then means
+	// TestRoot/tmp, and no project root is looked for above it.
+	TestRoot string
 }

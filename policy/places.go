@@ -22,8 +22,11 @@ type places struct {
 	workspace []rule   // dir, then Options.AddDirs
 	temps     []string // /tmp and $TMPDIR, resolved
 
+	looseRepository string // see findRoot
+	ceiling         string // Options.TestRoot
+
 	// These are as given, so that the links on the way can be protected too.
-	codexHome, systemDir, stateDir, tempDir string
+	codexHome, systemDir, stateDir, slashTmp, tempDir string
 }
 
 func findPlaces(opts Options) (places, error) {
@@ -77,14 +80,18 @@ func findPlaces(opts Options) (places, error) {
 	}
 	p.stateDir = filepath.Join(env.cacheDir(p.loc.Home), "cordon")
 	p.loc.CodexHome, p.loc.SystemDir, p.loc.State = resolve(p.codexHome), resolve(p.systemDir), resolve(p.stateDir)
-	if runtime.GOOS != "windows" {
-		p.temps = append(p.temps, resolve("/tmp"))
+	if opts.TestRoot != "" {
+		p.ceiling = resolve(p.abs(p.dir, opts.TestRoot))
+	}
+	if p.ceiling != "" || runtime.GOOS != "windows" {
+		p.slashTmp = filepath.Join(cmp.Or(p.ceiling, "/"), "tmp")
+		p.temps = append(p.temps, resolve(p.slashTmp))
 	}
 	if p.tempDir = env.tempDir(); p.tempDir != "" {
 		p.loc.TempDir = resolve(p.tempDir)
 		p.temps = append(p.temps, p.loc.TempDir)
 	}
-	p.loc.Repository, _ = p.findRoot([]string{".git"})
+	p.loc.Repository, p.looseRepository = p.findRoot([]string{".git"})
 	return p, nil
 }
 
@@ -100,6 +107,15 @@ func (p *places) expand(path string) string {
 
 func (p *places) abs(base, path string) string { return realpath.Join(base, p.expand(path)) }
 
+// split is for globs, where the home directory's name must not be read as a
+// pattern: it returns path and the directory that it is relative to.
+func (p *places) split(base, path string) (dir, rel string) {
+	if p.expand(path) != path {
+		return p.loc.Home, "." + path[1:]
+	}
+	return base, path
+}
+
 // findRoot returns the nearest directory at or above the workspace that holds
 // a marker, or "". Only for loose does a .git directory count without a HEAD.
 func (p *places) findRoot(markers []string) (strict, loose string) {
@@ -114,6 +130,9 @@ func (p *places) findRoot(markers []string) (strict, loose string) {
 			if marker != ".git" || !info.IsDir() || gitdir.Is(path) {
 				return dir, loose
 			}
+		}
+		if dir == p.ceiling {
+			break
 		}
 	}
 	return "", loose

@@ -3,7 +3,6 @@ package policy
 import (
 	"slices"
 	"sync/atomic"
-	"time"
 )
 
 // Mode is the broad kind of a Policy, as in Codex's sandbox_mode.
@@ -21,8 +20,9 @@ const (
 type Policy struct {
 	*config // shared with derived policies
 	permissions
-	approval Approval
-	warnings []Warning
+	approval                       Approval
+	approvalOrigin, reviewerOrigin Origin
+	warnings                       []Warning
 
 	// latest is the rules as last laid over the file system.
 	latest atomic.Pointer[table]
@@ -49,17 +49,6 @@ type Locations struct {
 
 // Locations returns the directories that the policy was built around.
 func (p *Policy) Locations() Locations { return p.loc }
-
-// Limits are caps on one command. Zero is no cap.
-type Limits struct {
-	Processes int           `json:"processes"`
-	Memory    int64         `json:"memory"`    // bytes
-	FileSize  int64         `json:"file_size"` // bytes
-	WallTime  time.Duration `json:"wall_time"`
-}
-
-// Limits returns the caps on each command.
-func (p *Policy) Limits() Limits { return p.limits }
 
 // Instructions are the settings of the AGENTS.md chain.
 type Instructions struct {

@@ -58,10 +58,10 @@ func (l *layout) protectRoots(rules []rule) {
 
 // protectName protects a path that ends in a protected name, and what it leads to.
 func (l *layout) protectName(path string) {
-	if l.done[path] {
+	if l.followed[path] {
 		return
 	}
-	l.done[path] = true
+	l.followed[path] = true
 	if origin := builtIn("protected name " + filepath.Base(path)); isName(path, ".git") {
 		l.protectRepository(path, origin)
 	} else {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -24,7 +25,7 @@ const (
 	named     ruleKind = iota // spelt out, so it opens a protected path or a credential store
 	implied                   // the workspace, the root, system directories
 	temporary                 // /tmp or $TMPDIR, shared with other programs
-	required                  // a denial that no deeper rule opens
+	final                     // a denial that no deeper rule opens
 )
 
 func newRule(path string, access Access, kind ruleKind, origin Origin) rule {
@@ -32,21 +33,13 @@ func newRule(path string, access Access, kind ruleKind, origin Origin) rule {
 	return rule{Target: target, spelling: path, access: access, kind: kind, origin: origin}
 }
 
-func (r rule) entry() Entry { return Entry{Path: r.Path, Access: r.access, Origin: r.origin} }
+func resolved(path string) string {
+	target, _ := realpath.Resolve(path)
+	return target.Path
+}
 
 // rank orders rules on one path: deny beats write, which beats read.
 func (r rule) rank() int { return slices.Index([]Access{Read, Write, Deny}, r.access) }
-
-// permissions are the part of a Policy that a mode or a profile decides.
-type permissions struct {
-	mode    Mode
-	profile string // the permission profile, if one decided
-	origin  Origin // of the mode or the profile
-	rules   []rule
-	globs   []glob
-	network Network
-	limits  Limits
-}
 
 func (c *config) rootRule(access Access, origin Origin) rule {
 	return newRule(realpath.Root(c.dir), access, implied, origin)
@@ -55,11 +48,28 @@ func (c *config) rootRule(access Access, origin Origin) rule {
 // tempRules grants those of /tmp and $TMPDIR that are wanted and that this host has.
 func (c *config) tempRules(slashTmp, tmpDir bool, access Access, origin Origin) []rule {
 	var rules []rule
-	if slashTmp && runtime.GOOS != "windows" {
-		rules = append(rules, newRule("/tmp", access, temporary, origin))
+	if slashTmp && c.slashTmp != "" {
+		rules = append(rules, newRule(c.slashTmp, access, temporary, origin))
 	}
 	if tmpDir && c.tempDir != "" {
 		rules = append(rules, newRule(c.tempDir, access, temporary, origin))
+	}
+	return rules
+}
+
+// systemRules grants what programs need in order to start, for :minimal.
+func systemRules(access Access, origin Origin) (rules []rule) {
+	dirs := []string{"/bin", "/sbin", "/usr", "/etc", "/etc/resolv.conf", "/lib", "/lib32", "/lib64", "/nix/store", "/run/current-system"}
+	switch runtime.GOOS {
+	case "darwin":
+		dirs = append(dirs, "/System/Library", "/System/Cryptexes", "/Library", "/var/db/timezone", "/var/select", "/opt/homebrew")
+	case "windows":
+		dirs = []string{os.Getenv("SystemRoot"), os.Getenv("ProgramFiles"), os.Getenv("ProgramFiles(x86)")}
+	}
+	for _, dir := range slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" }) {
+		if r := newRule(dir, access, implied, origin); r.Exists {
+			rules = append(rules, r)
+		}
 	}
 	return rules
 }
@@ -69,7 +79,7 @@ func (c *config) credentialStores() []string {
 	stores := []string{filepath.Join(c.codexHome, "auth.json")}
 	for _, name := range []string{
 		".ssh", ".aws", ".gnupg", ".netrc", ".git-credentials", ".kube",
-		".docker/config.json", ".config/gh", ".config/gcloud", ".azure",
+		".codex/auth.json", ".docker/config.json", ".config/gh", ".config/gcloud", ".azure",
 	} {
 		stores = append(stores, filepath.Join(c.loc.Home, name))
 	}

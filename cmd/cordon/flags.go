@@ -40,6 +40,30 @@ func (g *globals) register(root *cobra.Command) {
 	flags.BoolVar(&g.yolo, "yolo", false, "the Full Access preset: no sandbox and no questions")
 	flags.BoolVar(&g.yolo, "dangerously-bypass-approvals-and-sandbox", false, "the same as --yolo")
 	flags.BoolVar(&g.json, "json", false, "print JSON")
+
+	complete := func(flag string, values func() []string) {
+		// This fails only for a flag that is not defined above.
+		_ = root.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return values(), cobra.ShellCompDirectiveNoFileComp
+		})
+	}
+	complete("sandbox", func() []string { return []string{"read-only", "workspace-write", "danger-full-access"} })
+	complete("ask-for-approval", func() []string { return []string{"untrusted", "on-request", "never"} })
+	complete("profile", func() []string { names, _ := g.profileNames(); return names })
+	complete("permission-profile", func() []string { _, names := g.profileNames(); return names })
+	_ = root.MarkPersistentFlagDirname("cd")
+	_ = root.MarkPersistentFlagDirname("add-dir")
+}
+
+func (g *globals) profileNames() (profiles, permissionProfiles []string) {
+	p, err := policy.Load(policy.Options{Dir: g.options.Dir, Mode: policy.ReadOnly})
+	if err != nil {
+		return nil, nil
+	}
+	for _, profile := range p.PermissionProfiles() {
+		permissionProfiles = append(permissionProfiles, profile.Name)
+	}
+	return p.Profiles(), permissionProfiles
 }
 
 // load returns the policy that the flags ask for, and prints its warnings.

@@ -50,6 +50,8 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	g.register(root)
+	root.AddCommand(newStatusCommand(g))
+	root.AddCommand(newTrustCommand(g))
 	return root
 }
 
@@ -63,11 +65,7 @@ func execute(root *cobra.Command) int {
 	if code, err := strconv.Atoi(cmd.Annotations[failureStatus]); err == nil {
 		exit.code = code
 	}
-	if pointer := new(*exitError); errors.As(err, pointer) {
-		exit = **pointer
-	} else {
-		errors.As(err, &exit)
-	}
+	errors.As(err, &exit)
 	if exit.err != nil {
 		fmt.Fprintln(root.ErrOrStderr(), "cordon:", printable(err.Error()))
 	}

@@ -1,0 +1,166 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Setting is a value in force, and how it came to be.
+type Setting struct {
+	Key      string    `json:"key"`
+	Value    string    `json:"value"` // as TOML; the values of environment variables are withheld
+	Origin   Origin    `json:"origin"`
+	Overrode []Setting `json:"overrode,omitempty"` // highest first
+}
+
+// Explanation says why a Policy is as it is.
+type Explanation struct {
+	// Settings starts with the mode, the approval policy and the reviewer. It
+	// has each of cordon's keys that is in force, the requirements' among them.
+	Settings []Setting `json:"settings"`
+	// Skipped lists the .codex directories that were not read, for want of trust.
+	Skipped []string `json:"skipped"`
+}
+
+// Explain returns the origin of each value. See also [Policy.Warnings], and
+// [Policy.Check] for a path.
+func (p *Policy) Explain() Explanation {
+	get, opts := p.merged.Get, p.options
+	mode := p.decided("sandbox_mode", string(p.mode), p.choice.origin, string(opts.Mode), flag("--sandbox"))
+	settings := []Setting{
+		mode,
+		p.decided("approval_policy", string(p.approval.Policy), p.approvalOrigin, string(opts.Approval), flag("--ask-for-approval")),
+		p.decided("approvals_reviewer", string(p.approval.Reviewer), p.reviewerOrigin, string(opts.Reviewer), flag("approvals_reviewer")),
+	}
+	if profile := p.decided("default_permissions", p.choice.profile, p.choice.origin, opts.PermissionProfile, flag("--permission-profile")); p.choice.profile != "" {
+		settings = append(settings, profile)
+	} else {
+		settings[0].Overrode = append(mode.Overrode, profile.Overrode...)
+	}
+	if p.profileName != "" {
+		settings = append(settings, p.decided("profile", p.profileName, p.profileOrigin, "", Origin{}))
+	}
+	if p.trust != TrustUnknown {
+		settings = append(settings, Setting{Key: "trust_level", Value: strconv.Quote(string(p.trust)), Origin: p.trustOrigin})
+	}
+	search := builtIn("default")
+	if n := get("web_search"); n != nil && n.Value == p.features.WebSearch {
+		search = originOf(n)
+	} else if p.features.WebSearch == "disabled" {
+		search = p.must.webSearch.origin
+	}
+	settings = append(settings, p.decided("web_search", p.features.WebSearch, search, "", Origin{}))
+
+	for n := range p.ownedValues() {
+		if s := settingOf(n); !slices.ContainsFunc(settings[:min(len(settings), 7)], func(decided Setting) bool { return decided.Key == s.Key }) && s.Key != "default_permissions" {
+			s.Overrode = history(n.Overrode, Origin{})
+			settings = append(settings, s)
+		}
+	}
+	for _, k := range requirementKeys {
+		leaves(p.layer(LayerRequirements).Get(k.name), func(n *node) bool {
+			settings = append(settings, settingOf(n))
+			return true
+		})
+	}
+	return Explanation{Settings: settings, Skipped: slices.Clone(p.skipped)}
+}
+
+// decided explains a key that flags, defaults and requirements also have a say in.
+func (p *Policy) decided(key, value string, origin Origin, flagValue string, flagOrigin Origin) Setting {
+	s := Setting{Key: key, Value: strconv.Quote(value), Origin: origin}
+	if flagValue != "" && flagOrigin != origin {
+		s.Overrode = []Setting{{Key: key, Value: strconv.Quote(flagValue), Origin: flagOrigin}}
+	}
+	s.Overrode = append(s.Overrode, history(p.merged.Get(key), origin)...)
+	return s
+}
+
+// history lists n and what it overrode, less the value in force.
+func history(n *node, inForce Origin) (list []Setting) {
+	for first := true; n != nil; n, first = n.Overrode, false {
+		if s := settingOf(n); !first || s.Origin != inForce {
+			list = append(list, s)
+		}
+	}
+	return list
+}
+
+func settingOf(n *node) Setting {
+	s := Setting{Key: n.Key(), Value: n.String(), Origin: originOf(n)}
+	if rest, ok := strings.CutPrefix(s.Key, "profiles."); ok && s.Origin.Layer == LayerProfile {
+		_, s.Key, _ = strings.Cut(rest, ".")
+	}
+	if strings.Contains(s.Key, "shell_environment_policy.set") {
+		s.Value = `"…"`
+	}
+	return s
+}
+
+// ownedValues yields each of cordon's values that bears on this policy.
+func (p *Policy) ownedValues() iter.Seq[*node] {
+	return func(yield func(*node) bool) {
+		for _, k := range configKeys {
+			switch k.name {
+			case "projects", "profiles", "permissions":
+				continue
+			case "sandbox_workspace_write":
+				if p.choice.mode != WorkspaceWrite || p.must.profiles.imposed() {
+					continue
+				}
+			case "approval_policy":
+				if p.merged.Get(k.name).IsTable() && p.approval.Policy != ApprovalGranular {
+					continue
+				}
+			}
+			if !owned(p.merged.Get(k.name), k, yield) {
+				return
+			}
+		}
+		if p.choice.profile == "" || p.choice.isFullAccess() {
+			return
+		}
+		chain, _ := p.lineage(new(reader), p.choice)
+		for _, profile := range chain {
+			if profile.Source.Layer != string(LayerRequirements) && !owned(profile, key{sub: profileKeys}, yield) {
+				return
+			}
+		}
+	}
+}
+
+// owned is leaves, for the keys that k lists.
+func owned(n *node, k key, yield func(*node) bool) bool {
+	if k.sub == nil || !n.IsTable() {
+		return leaves(n, yield)
+	}
+	return !slices.ContainsFunc(k.sub, func(sub key) bool { return !owned(n.Get(sub.name), sub, yield) })
+}
+
+// leaves yields all beneath n but the tables that hold something.
+func leaves(n *node, yield func(*node) bool) bool {
+	if n.IsTable() && len(n.Children()) > 0 {
+		return !slices.ContainsFunc(n.Children(), func(c *node) bool { return !leaves(c, yield) })
+	}
+	return n == nil || yield(n)
+}
+
+// String describes the policy in a few lines, as its rules were written: what
+// is protected or hidden by default comes from [Policy.Scan].
+func (p *Policy) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s, approval %s, network %s", p.mode, p.approval.Policy, p.network.Mode)
+	rules := slices.Clone(p.rules)
+	slices.SortStableFunc(rules, func(a, b rule) int { return cmp.Compare(a.Path, b.Path) })
+	for _, r := range rules {
+		fmt.Fprintf(&b, "\n%-5s %q", r.access, r.Path)
+	}
+	for _, g := range p.globs {
+		fmt.Fprintf(&b, "\n%-5s %q in %q", Deny, g.pattern, g.base)
+	}
+	return b.String()
+}

@@ -1,0 +1,256 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/internal/pathtree"
+	"github.com/cordon/cordon/internal/realpath"
+	"github.com/cordon/cordon/internal/textfile"
+	"github.com/cordon/cordon/internal/tomltree"
+)
+
+const (
+	maxFileSize   = 8 << 20
+	configName    = "config.toml"
+	profileSuffix = ".config.toml"
+)
+
+// Layer is one source of settings.
+type Layer struct {
+	Kind LayerKind `json:"kind"`
+	File string    `json:"file,omitempty"`
+	// Found says whether there were settings. Rules and hooks count without.
+	Found bool `json:"found"`
+	// Dir is where the layer's rules and hooks are. Where layers share a
+	// directory, only the lowest has it.
+	Dir     string `json:"dir,omitempty"`
+	Managed bool   `json:"managed"` // an administrator owns it
+
+	tree *node
+}
+
+// Layers returns the layers in force, lowest first, with the requirements
+// last. A project that is not trusted has none.
+func (p *Policy) Layers() []Layer { return slices.Clone(p.layers) }
+
+// Decode stores the layer's own value of a dotted key in v, as go-toml would,
+// and reports whether there is one.
+func (l Layer) Decode(key string, v any) (bool, error) { return decode(l.tree, key, v) }
+
+// Decode stores the merged value of a dotted key in v, as go-toml would, and
+// reports whether there is one. It is how a host reads keys of its own. The
+// requirements are not merged: they are a [Layer].
+func (p *Policy) Decode(key string, v any) (bool, error) { return decode(p.merged, key, v) }
+
+func decode(tree *node, key string, v any) (bool, error) {
+	n, err := tree.Lookup(key)
+	if err != nil {
+		return false, builtIn(key).errorf("%w", err)
+	}
+	if n == nil {
+		return false, nil
+	}
+	if err := n.Decode(v); err != nil {
+		return true, originOf(n).errorf("%w", err)
+	}
+	return true, nil
+}
+
+// readLayers finds the layers and merges them. Those that no project can touch
+// come first, since they say which projects are trusted.
+func (c *config) readLayers(r *reader, opts Options) {
+	system := readLayer(r, LayerSystem, c.loc.SystemDir, configName)
+	user := readLayer(r, LayerUser, c.loc.CodexHome, configName)
+	system.Dir, user.Dir = c.loc.SystemDir, c.loc.CodexHome
+	below := []Layer{system, user}
+	above := found(c.overrideLayer(r, opts.Overrides), readLayer(r, LayerManaged, c.loc.SystemDir, "managed_config.toml"))
+	below = append(below, c.profileLayers(r, opts.Profile, slices.Concat(below, above))...)
+
+	c.layers = slices.Concat(below, above)
+	c.merge()
+	if projects := c.projectLayers(r); len(projects) > 0 {
+		c.layers = slices.Concat(below, projects, above)
+		c.merge()
+	}
+	c.layers = append(c.layers, found(readLayer(r, LayerRequirements, c.loc.SystemDir, "requirements.toml"))...)
+}
+
+func (c *config) merge() {
+	c.merged = nil
+	for rank, l := range c.layers {
+		if l.tree != nil {
+			l.tree.Source.Rank = rank
+			c.merged = tomltree.Merge(c.merged, l.tree)
+		}
+	}
+}
+
+func (c *config) layer(kind LayerKind) *node {
+	if i := slices.IndexFunc(c.layers, func(l Layer) bool { return l.Kind == kind }); i >= 0 {
+		return c.layers[i].tree
+	}
+	return nil
+}
+
+func found(layers ...Layer) []Layer {
+	return slices.DeleteFunc(layers, func(l Layer) bool { return !l.Found })
+}
+
+func readLayer(r *reader, kind LayerKind, dir, name string) Layer {
+	l := Layer{Kind: kind, File: filepath.Join(dir, name)}
+	l.Managed = kind == LayerSystem || kind == LayerManaged || kind == LayerRequirements
+	text, err := textfile.Read(l.File, maxFileSize)
+	if textfile.Absent(err) {
+		// Settings that have gone missing must not pass for no settings.
+		if target, err := os.Readlink(l.File); err == nil {
+			r.fail(Origin{Layer: kind, File: l.File}.errorf("a link to %q, which does not exist", target))
+		}
+		return l
+	}
+	if err == nil {
+		l.tree, err = tomltree.Parse(text, &tomltree.Source{Layer: string(kind), File: l.File, Base: dir})
+	}
+	if err != nil {
+		r.fail(fileError(kind, l.File, err))
+		return l
+	}
+	l.Found = true
+	checkKeys(r, l)
+	return l
+}
+
+func fileError(kind LayerKind, file string, err error) error {
+	e := &Error{Origin: Origin{Layer: kind, File: file}, Err: err}
+	if syntax, ok := errors.AsType[*tomltree.SyntaxError](err); ok {
+		e.Origin.Line, e.Origin.Key, e.Err = syntax.Line, syntax.Key, syntax.Err
+	} else if path, ok := errors.AsType[*os.PathError](err); ok && path.Path == file {
+		e.Err = path.Err
+	}
+	return e
+}
+
+func (c *config) overrideLayer(r *reader, overrides []string) Layer {
+	l := Layer{Kind: LayerOverride, Found: len(overrides) > 0}
+	l.tree = tomltree.NewTable(&tomltree.Source{Layer: string(LayerOverride), Base: c.dir})
+	for _, assignment := range overrides {
+		if err := l.tree.Assign(assignment); err != nil {
+			r.fail(flag("-c").errorf("got %q, %w", assignment, err))
+		}
+	}
+	checkKeys(r, l)
+	return l
+}
+
+// profileLayers returns each layer's [profiles.NAME], then NAME.config.toml.
+func (c *config) profileLayers(r *reader, name string, layers []Layer) (profile []Layer) {
+	origin := flag("--profile")
+	if name == "" {
+		var n *node
+		for _, l := range layers {
+			n = cmp.Or(l.tree.Get("profile"), n)
+		}
+		if n == nil {
+			return nil
+		}
+		name, origin = r.string(n), originOf(n)
+	}
+	c.profileName, c.profileOrigin = name, origin
+	for _, l := range layers {
+		if table := r.table(l.tree.Get("profiles", name)); table != nil {
+			src := *table.Source
+			src.Layer = string(LayerProfile)
+			profile = append(profile, Layer{Kind: LayerProfile, File: l.File, Found: true, tree: table.From(&src)})
+		}
+	}
+	if !strings.ContainsAny(name, `/\:`+"\x00") {
+		profile = append(profile, found(readLayer(r, LayerProfile, c.loc.CodexHome, name+profileSuffix))...)
+	}
+	if len(profile) == 0 {
+		r.fail(origin.errorf("no profile %q: there is no [profiles.%s] and no %s in %s%s",
+			name, name, name+profileSuffix, c.loc.CodexHome, suggest(name, c.profileNames(layers))))
+	}
+	return profile
+}
+
+// Profiles returns the names that Options.Profile can take, sorted.
+func (p *Policy) Profiles() []string { return p.profileNames(p.layers) }
+
+func (c *config) profileNames(layers []Layer) (names []string) {
+	for _, l := range layers {
+		for _, n := range l.tree.Get("profiles").Children() {
+			names = append(names, n.Name)
+		}
+	}
+	files, _ := os.ReadDir(c.loc.CodexHome)
+	for _, f := range files {
+		if name, ok := strings.CutSuffix(f.Name(), profileSuffix); ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// projectLayers settles the project's root and trust, and reads each trusted
+// .codex from the root down.
+func (c *config) projectLayers(r *reader) (layers []Layer) {
+	strict, loose := c.loc.Repository, c.looseRepository
+	if markers := c.merged.Get("project_root_markers"); markers != nil {
+		strict, loose = c.findRoot(r.strings(markers))
+	}
+	c.loc.ProjectRoot, c.instructions.Root = cmp.Or(strict, c.dir), cmp.Or(loose, c.dir)
+
+	records, mainRoot := c.readTrust(r, c.merged), c.mainRoot()
+	if record := records.first(c.dir, mainRoot); record != nil {
+		c.trust, c.trustOrigin = record.level, originOf(record.at())
+	}
+	for _, dir := range slices.Backward(slices.Collect(pathtree.Lineage(c.dir))) {
+		if !pathtree.Within(dir, c.loc.ProjectRoot) {
+			continue
+		}
+		settings := filepath.Join(dir, ".codex")
+		if info, err := os.Stat(settings); err != nil || !info.IsDir() {
+			continue
+		}
+		if target, _ := realpath.Resolve(settings); target.Path == c.loc.CodexHome {
+			continue
+		}
+		if records.level(dir, c.loc.ProjectRoot, mainRoot) != Trusted {
+			c.skipped = append(c.skipped, settings)
+			continue
+		}
+		l := readLayer(r, LayerProject, settings, configName)
+		l.Dir, l.tree = settings, withoutUserKeys(r, l.tree)
+		layers = append(layers, l)
+	}
+	return layers
+}
+
+// withoutUserKeys drops what would let a project choose its own trust, or
+// where a host sends its credentials.
+func withoutUserKeys(r *reader, tree *node) *node {
+	const message = "ignored: a project cannot set this"
+	for _, name := range []string{
+		"projects", "project_root_markers", "profile", "profiles", "notify", "otel",
+		"model_provider", "model_providers", "openai_base_url", "chatgpt_base_url",
+		"apps_mcp_product_sku", "responses_api_metadata",
+		"experimental_realtime_ws_base_url", "experimental_realtime_webrtc_call_base_url",
+	} {
+		if n := tree.Get(name); n != nil {
+			r.warn(originOf(n), message)
+			tree = tree.Without(name)
+		}
+	}
+	for _, name := range []string{"respect_system_proxy", "system_proxy_fallback", "credential_masking"} {
+		if n := tree.Get("features", name); n != nil {
+			r.warn(originOf(n), message)
+			tree = tree.Without("features", name)
+		}
+	}
+	return tree
+}
