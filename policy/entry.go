@@ -78,9 +78,11 @@ func (p *Policy) Check(path string) Entry {
 // It makes one walk, for protected names in the top five levels of each
 // writable root and for the matches of deny globs. It fails if that would
 // take more than two million names.
-func (p *Policy) Scan() ([]Entry, error) {
+func (p *Policy) Scan() ([]Entry, error) { return p.scan(maxWalk) }
+
+func (p *Policy) scan(limit int) ([]Entry, error) {
 	l := p.lay(p.rules)
-	if err := l.walk(maxWalk); err != nil {
+	if err := l.walk(limit); err != nil {
 		return nil, err
 	}
 	p.latest.Store(l.table)

@@ -150,7 +150,7 @@ func (p *Policy) adopt(r *reader, want choice, kept permissions) error {
 
 // build turns a choice into permissions, with no regard for the requirements' bounds.
 func (c *config) build(r *reader, want choice) permissions {
-	p := permissions{choice: want, limits: readLimits(r, c.merged.Get("cordon", "limits"))}
+	p := permissions{choice: want}
 	switch {
 	case want.isFullAccess():
 		p.mode, p.rules, p.network.Mode = DangerFullAccess, []rule{c.rootRule(Write, want.origin)}, NetworkOpen
@@ -179,6 +179,7 @@ func (c *config) buildMode(r *reader, p *permissions) {
 		p.rules = append(p.rules, newRule(c.abs(n.Source.Base, r.string(n)), Write, named, originOf(n)))
 	}
 	p.network = c.buildNetwork(r, nil, table.network)
+	p.limits = readLimits(r, c.merged.Get("cordon", "limits"))
 }
 
 // workspaceTable is [sandbox_workspace_write].
@@ -205,7 +206,8 @@ func readWorkspaceTable(r *reader, n *node) workspaceTable {
 // settle names the mode that the rules amount to, and reports whether that changed it.
 func (p *permissions) settle() bool {
 	was := p.mode
-	restricted := len(p.globs) > 0 || p.network.Mode != NetworkOpen || slices.ContainsFunc(p.rules, func(r rule) bool { return r.access != Write })
+	restricted := len(p.globs) > 0 || p.network.Mode != NetworkOpen || p.limits != Limits{} ||
+		slices.ContainsFunc(p.rules, func(r rule) bool { return r.access != Write })
 	switch {
 	case p.mode == DangerFullAccess && !restricted:
 	case slices.ContainsFunc(p.rules, func(r rule) bool { return r.access == Write }):

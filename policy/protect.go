@@ -34,7 +34,8 @@ func (l *layout) protectRoots(rules []rule) {
 
 	// The workspace is a root even if a wider rule is what makes it writable.
 	for _, r := range slices.Concat(rules, c.workspace) {
-		if r.access != Write || l.at(r.Path).Access != Write || !l.isDir(r.Path) {
+		now, _ := l.files.Resolve(r.Path)
+		if r.access != Write || !now.IsDir || len(now.Links) > 0 || l.at(r.Path).Access != Write {
 			continue
 		}
 		if r.kind != temporary && !isName(r.Path, ".git") {
