@@ -14,7 +14,7 @@ import (
 // needs, and no way to choose a program for git to run.
 func (l *layout) openRepositories(rules []rule) {
 	for _, r := range rules {
-		if !l.named[r.Path] || r.access != Write || !isName(r.spelling, ".git") || l.at(r.Path).Access != Write {
+		if !l.named[r.Path] || r.access != Write || !isDotGit(r.spelling) || l.at(r.Path).Access != Write {
 			continue
 		}
 		if l.isDir(r.Path) {
@@ -56,6 +56,8 @@ func (l *layout) openGitDir(dir string, origin Origin) {
 	l.lockGitDir(dir)
 }
 
+func lockedInGit() Origin { return builtIn("git's hooks, configuration and pointers") }
+
 // lockGitDir protects, in a writable git directory, whatever makes git run a
 // program or look elsewhere.
 func (l *layout) lockGitDir(dir string) {
@@ -64,7 +66,7 @@ func (l *layout) lockGitDir(dir string) {
 		return
 	}
 	l.locked[dir] = true
-	origin := builtIn("git's hooks, configuration and pointers")
+	origin := lockedInGit()
 	for _, name := range []string{"config", "config.worktree", "commondir", "gitdir"} {
 		l.protect(realpath.Child(dir, name), false, origin)
 	}
@@ -87,9 +89,9 @@ func (l *layout) openGitDirsIn(dir string, origin Origin) {
 	files, _ := os.ReadDir(dir)
 	for _, f := range files {
 		path := realpath.Child(dir, f.Name())
-		e := l.at(path)
-		switch {
-		case !f.IsDir() || e.Access != Write && !e.Protected:
+		switch e := l.at(path); {
+		case !f.IsDir() || isProtectedName(f.Name()):
+		case e.Access != Write && e.Origin != lockedInGit(): // closed for some other reason
 		case gitdir.Is(path):
 			l.openGitDir(path, origin)
 		default: // a submodule's name can hold slashes

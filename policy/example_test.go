@@ -3,7 +3,6 @@ package policy_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"os"
 	"path/filepath"
 
@@ -15,11 +14,11 @@ import (
 func scratch() (opts policy.Options, remove func()) {
 	root, err := os.MkdirTemp("", "example")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	dir := filepath.Join(root, "project")
 	if err := os.Mkdir(dir, 0o700); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return policy.Options{Dir: dir, Env: []string{"HOME=" + root}, SystemDir: root, TestRoot: root}, func() { os.RemoveAll(root) }
 }
@@ -27,7 +26,7 @@ func scratch() (opts policy.Options, remove func()) {
 func mustLoad(opts policy.Options) *policy.Policy {
 	p, err := policy.Load(opts)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return p
 }
@@ -39,7 +38,7 @@ func ExampleLoad() {
 	opts.Mode = policy.WorkspaceWrite
 	p, err := policy.Load(opts)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, path := range []string{"main.go", ".git/config", "../.ssh/id_ed25519"} {
 		e := p.Check(path)
@@ -58,7 +57,7 @@ func ExamplePolicy_Derive() {
 
 	wider, err := p.Derive(policy.Change{Write: []string{"."}, AllowHosts: []string{"**.example.com"}})
 	if err != nil {
-		log.Fatal(err) // policy.ErrForbidden, if an administrator rules it out
+		panic(err) // policy.ErrForbidden, if an administrator rules it out
 	}
 	fmt.Println(p.Mode(), p.Network().Mode)
 	fmt.Println(wider.Mode(), wider.Network().Mode)
@@ -89,7 +88,7 @@ func ExamplePolicy_Decode() {
 
 	var servers map[string]struct{ Command string }
 	if _, err := p.Decode("mcp_servers", &servers); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(servers["docs"].Command)
 	// Output: serve-docs
@@ -114,7 +113,7 @@ func ExampleSetTrust() {
 
 	fmt.Println(mustLoad(opts).Mode())
 	if _, err := policy.SetTrust(context.Background(), opts, policy.Trusted); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(mustLoad(opts).Mode())
 	// Output:

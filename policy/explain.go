@@ -29,17 +29,40 @@ type Explanation struct {
 // Explain returns the origin of each value. See also [Policy.Warnings], and
 // [Policy.Check] for a path.
 func (p *Policy) Explain() Explanation {
-	get, opts := p.merged.Get, p.options
-	mode := p.decided("sandbox_mode", string(p.mode), p.choice.origin, string(opts.Mode), flag("--sandbox"))
+	settings := p.decisions()
+	decided := map[string]bool{"default_permissions": true}
+	for _, s := range settings {
+		decided[s.Key] = true
+	}
+	for n := range p.ownedValues() {
+		if s := settingOf(n); !decided[s.Key] {
+			s.Overrode = history(n.Overrode, Origin{})
+			settings = append(settings, s)
+		}
+	}
+	settings = append(settings, p.defaults()...)
+	for _, k := range requirementKeys {
+		leaves(p.layer(LayerRequirements).Get(k.name), func(n *node) bool {
+			settings = append(settings, settingOf(n))
+			return true
+		})
+	}
+	return Explanation{Settings: settings, Skipped: slices.Clone(p.skipped)}
+}
+
+// decisions explains the keys whose value is more than the top layer's.
+func (p *Policy) decisions() []Setting {
+	opts := p.options
 	settings := []Setting{
-		mode,
+		p.decided("sandbox_mode", string(p.mode), p.choice.origin, string(opts.Mode), flag("--sandbox")),
 		p.decided("approval_policy", string(p.approval.Policy), p.approvalOrigin, string(opts.Approval), flag("--ask-for-approval")),
 		p.decided("approvals_reviewer", string(p.approval.Reviewer), p.reviewerOrigin, string(opts.Reviewer), flag("approvals_reviewer")),
 	}
-	if profile := p.decided("default_permissions", p.choice.profile, p.choice.origin, opts.PermissionProfile, flag("--permission-profile")); p.choice.profile != "" {
+	profile := p.decided("default_permissions", p.choice.profile, p.choice.origin, opts.PermissionProfile, flag("--permission-profile"))
+	if p.choice.profile != "" {
 		settings = append(settings, profile)
 	} else {
-		settings[0].Overrode = append(mode.Overrode, profile.Overrode...)
+		settings[0].Overrode = append(settings[0].Overrode, profile.Overrode...)
 	}
 	if p.profileName != "" {
 		settings = append(settings, p.decided("profile", p.profileName, p.profileOrigin, "", Origin{}))
@@ -48,26 +71,29 @@ func (p *Policy) Explain() Explanation {
 		settings = append(settings, Setting{Key: "trust_level", Value: strconv.Quote(string(p.trust)), Origin: p.trustOrigin})
 	}
 	search := builtIn("default")
-	if n := get("web_search"); n != nil && n.Value == p.features.WebSearch {
+	if n := p.merged.Get("web_search"); n != nil && n.Value == p.features.WebSearch {
 		search = originOf(n)
 	} else if p.features.WebSearch == "disabled" {
 		search = p.must.webSearch.origin
 	}
-	settings = append(settings, p.decided("web_search", p.features.WebSearch, search, "", Origin{}))
+	return append(settings, p.decided("web_search", p.features.WebSearch, search, "", Origin{}))
+}
 
-	for n := range p.ownedValues() {
-		if s := settingOf(n); !slices.ContainsFunc(settings[:min(len(settings), 7)], func(decided Setting) bool { return decided.Key == s.Key }) && s.Key != "default_permissions" {
-			s.Overrode = history(n.Overrode, Origin{})
-			settings = append(settings, s)
+// defaults lists the keys that nobody set and whose default is not just empty.
+func (p *Policy) defaults() (settings []Setting) {
+	add := func(key, value string) {
+		if n, _ := p.merged.Lookup(key); n == nil {
+			settings = append(settings, Setting{Key: key, Value: value, Origin: builtIn("default")})
 		}
 	}
-	for _, k := range requirementKeys {
-		leaves(p.layer(LayerRequirements).Get(k.name), func(n *node) bool {
-			settings = append(settings, settingOf(n))
-			return true
-		})
+	if p.choice.mode == WorkspaceWrite {
+		add("sandbox_workspace_write.network_access", "false")
 	}
-	return Explanation{Settings: settings, Skipped: slices.Clone(p.skipped)}
+	add("shell_environment_policy.inherit", `"all"`)
+	add("shell_environment_policy.ignore_default_excludes", "false")
+	add("project_root_markers", `[".git"]`)
+	add("project_doc_max_bytes", strconv.Itoa(defaultDocBytes))
+	return settings
 }
 
 // decided explains a key that flags, defaults and requirements also have a say in.

@@ -63,7 +63,7 @@ func (l *layout) place(r rule) {
 		return
 	}
 	// An absent .git is never opened: it could come back as a pointer to anywhere.
-	if r.access == Write && r.kind == named && len(now.Links) == 0 && (intact || !isName(r.Path, ".git")) {
+	if r.access == Write && r.kind == named && len(now.Links) == 0 && (intact || !isDotGit(r.Path)) {
 		l.named[r.Path] = true
 	}
 	// A grant needs something to hold on to. A restriction keeps its path absent.

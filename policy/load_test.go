@@ -102,7 +102,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	for want, files := range map[string][]string{
 		`config.toml:1: sandbox-mode: unknown key, ignored; did you mean "sandbox_mode"?`: {user + "sandbox-mode = 'read-only'"},
-		`did you mean "approval_policy"?`:                                                 {user + "aproval_polciy = 'never'"},
+		`did you mean "approval_policy"?`:                                                 {user + "approvall_polciy = 'never'"},
 		`did you mean "cordon.limits"?`:                                                   {user + "[limits]\nmemory = 1"},
 		":2: tui.sandbox_mode: ignored here; it belongs":                                  {user + "[tui]\nsandbox_mode = 'read-only'"},
 		"it belongs in [sandbox_workspace_write]":                                         {user + "network_access = true"},

@@ -20,7 +20,7 @@ func isProtectedName(name string) bool {
 
 func sameName(a, b string) bool { return a == b || realpath.FoldsCase && strings.EqualFold(a, b) }
 
-func isName(path, name string) bool { return sameName(filepath.Base(path), name) }
+func isDotGit(path string) bool { return sameName(filepath.Base(path), ".git") }
 
 // protectRoots protects everything whose place is known without a walk.
 func (l *layout) protectRoots(rules []rule) {
@@ -38,7 +38,7 @@ func (l *layout) protectRoots(rules []rule) {
 		if r.access != Write || !now.IsDir || len(now.Links) > 0 || l.at(r.Path).Access != Write {
 			continue
 		}
-		if r.kind != temporary && !isName(r.Path, ".git") {
+		if r.kind != temporary && !isDotGit(r.Path) {
 			l.roots[r.Path] = true
 		}
 		for _, name := range protectedNames {
@@ -63,7 +63,7 @@ func (l *layout) protectName(path string) {
 		return
 	}
 	l.followed[path] = true
-	if origin := builtIn("protected name " + filepath.Base(path)); isName(path, ".git") {
+	if origin := builtIn("protected name " + filepath.Base(path)); isDotGit(path) {
 		l.protectRepository(path, origin)
 	} else {
 		l.protectSettings(path, origin)

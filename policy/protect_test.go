@@ -159,6 +159,10 @@ func TestCommits(t *testing.T) {
 		load(t, named, "main/.git/HEAD", "repo/.git: gitdir: worktrees/w", "repo/worktrees/w/HEAD",
 			"repo/worktrees/w/gitdir: $ROOT/repo/.git", "repo/worktrees/w/commondir: $ROOT/main/.git").ReadOnly("main/.git/index")
 	})
+	t.Run("a planted pointer opens nothing", func(t *testing.T) {
+		f := load(t, policy.Options{Mode: policy.WorkspaceWrite, AddDirs: []string{"../out"}}, "repo/a/.git: gitdir: $ROOT/out", "out/modules/x/.git/HEAD")
+		f.ReadOnly("out/modules/x/.git/HEAD")
+	})
 	t.Run("absent", func(t *testing.T) { load(t, named).ReadOnly("repo/.git") })
 	t.Run("named themselves", func(t *testing.T) {
 		f := load(t, policy.Options{}, "repo/.git/HEAD", "repo/.git/config", inWorkspace+"'.git' = 'write'\n'.git/config' = 'write'")

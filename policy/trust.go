@@ -180,7 +180,7 @@ func (p *places) mainRoot() string {
 	if p.loc.Repository == "" {
 		return ""
 	}
-	if _, common, ok := gitdir.Worktree(filepath.Join(p.loc.Repository, ".git")); ok && isName(common, ".git") {
+	if _, common, ok := gitdir.Worktree(filepath.Join(p.loc.Repository, ".git")); ok && isDotGit(common) {
 		return filepath.Dir(common)
 	}
 	return p.loc.Repository

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -73,9 +72,11 @@ With paths, show only what commands may do to each, and why.`,
 
 func statusOf(p *policy.Policy, entries []policy.Entry) status {
 	a, env, n, why := p.Approval(), p.Environment(), p.Network(), p.Explain()
-	for name := range maps.Keys(env.Set) {
-		env.Set[name] = "…" // status gets pasted into bug reports
+	withheld := map[string]string{} // status gets pasted into bug reports
+	for name := range env.Set {
+		withheld[name] = "…"
 	}
+	env.Set = withheld
 	// A script can iterate over [] and not over null.
 	n.Allow, n.Deny, n.UnixSockets, n.HostPorts = list(n.Allow), list(n.Deny), list(n.UnixSockets), list(n.HostPorts)
 	env.Exclude, env.IncludeOnly, why.Skipped = list(env.Exclude), list(env.IncludeOnly), list(why.Skipped)

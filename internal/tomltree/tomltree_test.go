@@ -60,9 +60,9 @@ func FuzzParse(f *testing.F) {
 
 func TestSetStringKeepsTheRest(t *testing.T) {
 	for before, after := range map[string]string{
-		"":                          "[t.\"a\\\\b\"]\nk = \"v\"\n",
-		"x = 1 # c\r\n[u]":          "x = 1 # c\r\n[u]\r\n\r\n[t.\"a\\\\b\"]\r\nk = \"v\"\r\n",
-		"[t.'a\\b'] # c\nx = 1\n":   "[t.'a\\b'] # c\nk = \"v\"\nx = 1\n",
+		"":                           "[t.\"a\\\\b\"]\nk = \"v\"\n",
+		"x = 1 # c\r\n[u]":           "x = 1 # c\r\n[u]\r\n\r\n[t.\"a\\\\b\"]\r\nk = \"v\"\r\n",
+		"[t.'a\\b'] # c\nx = 1\n":    "[t.'a\\b'] # c\nk = \"v\"\nx = 1\n",
 		"t = { 'a\\b' = { x = 1 } }": "t = { 'a\\b' = { k = \"v\", x = 1 } }",
 	} {
 		got, err := tomltree.SetString([]byte(before), []string{"t", `a\b`, "k"}, "v")
@@ -87,7 +87,7 @@ func TestMerge(t *testing.T) {
 
 func TestAssign(t *testing.T) {
 	for assignment, want := range map[string]string{
-		" a . b = 1 ":       `{a = {b = 1}}`,
+		"a . b  =  1":       `{a = {b = 1}}`,
 		`a."b.c=d".e=x=y`:   `{a = {"b.c=d" = {e = "x=y"}}}`,
 		`a./b/c='x`:         `{a = {"/b/c" = "x"}}`,
 		`"C:\Users".a=true`: `{"C:\\Users" = {a = true}}`,

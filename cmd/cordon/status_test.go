@@ -1,0 +1,143 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/policy/policytest"
+)
+
+// enterFixture makes an archive's home and repo the process's own, and returns its root.
+func enterFixture(t *testing.T, archive string) string {
+	opts := policytest.Unpack(t, archive, policy.Options{})
+	for _, name := range []string{"HOME", "USERPROFILE"} {
+		t.Setenv(name, filepath.Join(opts.TestRoot, "home"))
+	}
+	t.Setenv("CODEX_HOME", "")
+	t.Chdir(opts.Dir)
+	return opts.TestRoot
+}
+
+func invokeRoot(root *cobra.Command, args ...string) (stdout, stderr string, status int) {
+	var out, errs strings.Builder
+	root.SetOut(&out)
+	root.SetErr(&errs)
+	root.SetArgs(args)
+	status = execute(root)
+	return out.String(), errs.String(), status
+}
+
+func statusJSON(t *testing.T, args ...string) (got map[string]any) {
+	stdout, stderr, status := invokeRoot(newRootCommand(), append([]string{"status", "--json"}, args...)...)
+	require.Zero(t, status, stderr)
+	require.NoError(t, json.Unmarshal([]byte(stdout), &got))
+	return got
+}
+
+func TestFlagsChooseThePolicy(t *testing.T) {
+	enterFixture(t, "")
+	for flags, want := range map[string]string{
+		"":                             "read-only on-request user",
+		"--non-interactive":            "read-only never user",
+		"--full-auto":                  "workspace-write on-request user",
+		"--full-auto -s read-only":     "read-only on-request user",
+		"--approve-for-me":             "workspace-write on-request auto_review",
+		"--yolo":                       "danger-full-access never user",
+		"-P :workspace -a on-failure":  "workspace-write on-request user",
+		"-c approval_policy=untrusted": "read-only untrusted user",
+		"-c approval_policy={granular={sandbox_approval=true,rules=true,mcp_elicitations=true}}": "read-only granular user",
+	} {
+		got := statusJSON(t, strings.Fields(flags)...)
+		assert.Equal(t, want, got["sandbox_mode"].(string)+" "+got["approval_policy"].(string)+" "+got["approvals_reviewer"].(string), flags)
+	}
+}
+
+func TestBadInputExitsTwo(t *testing.T) {
+	enterFixture(t, "")
+	for args, want := range map[string]string{
+		"status -s rw": `"rw"`, "status --yolo -s read-only": "--yolo", "status --bogus": "--bogus",
+		"status -C absent": `"absent"`, "stats": "status", "trust -C . .": "both",
+	} {
+		stdout, stderr, status := invokeRoot(newRootCommand(), strings.Fields(args)...)
+		assert.Equal(t, 2, status, args)
+		assert.Contains(t, stderr, want)
+		assert.Empty(t, stdout)
+	}
+}
+
+func TestCommandChoosesItsFailureStatus(t *testing.T) {
+	run := func(err error, args ...string) (string, int) {
+		root := newRootCommand()
+		root.AddCommand(&cobra.Command{
+			Use: "x", Annotations: map[string]string{failureStatus: "125"},
+			RunE: func(*cobra.Command, []string) error { return err },
+		})
+		_, stderr, status := invokeRoot(root, append([]string{"x"}, args...)...)
+		return stderr, status
+	}
+	_, status := run(nil, "--bogus")
+	assert.Equal(t, 125, status)
+	_, status = run(errors.New("no"))
+	assert.Equal(t, 125, status)
+	stderr, status := run(exitError{code: 7})
+	assert.Equal(t, 7, status)
+	assert.Empty(t, stderr)
+}
+
+func TestStatusExplains(t *testing.T) {
+	enterFixture(t, `
+-- home/.codex/config.toml --
+sandbox_mode = "read-only"
+"sandbox_mode\u001b" = 1
+shell_environment_policy.set.PASSWORD = "hunter2"
+cordon.limits.memory = "1GiB"
+cordon.network.host_ports = [5432]
+-- repo/.codex/config.toml --
+`)
+	stdout, _, status := invokeRoot(newRootCommand(), "status", "-s", "workspace-write")
+	require.Zero(t, status)
+	words := filepath.ToSlash(strings.Join(strings.Fields(stdout), " "))
+	for _, want := range []string{
+		`sandbox_mode = "workspace-write" --sandbox (flag) overrode "read-only" user, ~/.codex/config.toml:1`,
+		`cordon.limits.memory = "1GiB" user, ~/.codex/config.toml:4`,
+		"deny ~/.ssh credential store", "host ports 5432", "skipped: not trusted", `did you mean "sandbox_mode"?`,
+	} {
+		assert.Contains(t, words, want)
+	}
+	asJSON, _, _ := invokeRoot(newRootCommand(), "status", "--json")
+	assert.NotContains(t, stdout+asJSON, "hunter2")
+	assert.NotContains(t, asJSON, "null")
+
+	stdout, _, _ = invokeRoot(newRootCommand(), "status", "-s", "workspace-write", ".codex/x", "new\x1b[2J")
+	assert.Regexp(t, `^ +read +\.codex/x .*protected name.*\n +write +new\\x1b\[2J `, stdout)
+}
+
+func TestTrustCommand(t *testing.T) {
+	root := enterFixture(t, "-- repo/.codex/config.toml --\napproval_policy = 'never'\n")
+	stdout, _, status := invokeRoot(newRootCommand(), "trust")
+	require.Zero(t, status)
+	assert.Equal(t, filepath.Join(root, "repo")+" is trusted\n", stdout)
+	assert.Equal(t, "never", statusJSON(t)["approval_policy"])
+
+	_, _, status = invokeRoot(newRootCommand(), "trust", "--revoke", ".")
+	require.Zero(t, status)
+	assert.Equal(t, "untrusted", statusJSON(t)["approval_policy"])
+	text, err := os.ReadFile(filepath.Join(root, "home", ".codex", "config.toml"))
+	require.NoError(t, err)
+	assert.Equal(t, 1, strings.Count(string(text), "trust_level"))
+}
+
+func TestCompletionListsProfiles(t *testing.T) {
+	enterFixture(t, "-- home/.codex/work.config.toml --\n")
+	stdout, _, _ := invokeRoot(newRootCommand(), cobra.ShellCompRequestCmd, "status", "-p", "")
+	assert.Contains(t, stdout, "work\n")
+}
