@@ -52,6 +52,8 @@ func newRootCommand() *cobra.Command {
 	g.register(root)
 	root.AddCommand(newStatusCommand(g))
 	root.AddCommand(newTrustCommand(g))
+	root.AddCommand(newInstructionsCommand(g))
+	root.AddCommand(newInitCommand(g))
 	return root
 }
 
