@@ -30,6 +30,8 @@ func TestBadInputIsPlacedAndExplained(t *testing.T) {
 		"sandbox_workspace_write = true":                                "want a table",
 		"[approval_policy.granular]\nrules = true":                      "sandbox_approval must be set",
 		"[projects.'/a']\ntrust_level = 'yes'":                          `projects."/a".trust_level: got "yes"`,
+		"a = 1\rb = 2":                                                  "line endings",
+		"```toml":                                                       "Markdown fence",
 		"web_search = true":                                             `"cached"`,
 		"[cordon.limits]\nmemory = '2 gigs'":                            `got "2 gigs"`,
 		"[cordon.limits]\nmemory = '0.1'":                               `got "0.1"`,

@@ -17,11 +17,9 @@ import (
 )
 
 const (
-	lockTimeout = 10 * time.Second
-	lockRetry   = 2 * time.Millisecond
+	busyTimeout = 10 * time.Second
+	busyRetry   = 2 * time.Millisecond
 )
-
-var errBusy = errors.New("another writer holds the lock")
 
 // Update replaces the file's text, of at most limit bytes, with what edit
 // makes of it. edit runs once, under a lock, and gets the text as textfile
@@ -40,8 +38,8 @@ func Update(ctx context.Context, path string, limit int64, edit func(old []byte)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	unlock, err := lock(ctx, path+".lock")
-	if err != nil {
+	var unlock func()
+	if err := whileBusy(ctx, func() (err error) { unlock, err = tryLock(path + ".lock"); return err }); err != nil {
 		return fmt.Errorf("lock %s: %w", path, err)
 	}
 	defer unlock()
@@ -57,25 +55,27 @@ func Update(ctx context.Context, path string, limit int64, edit func(old []byte)
 	if int64(len(text)) > limit {
 		return &fs.PathError{Op: "write", Path: path, Err: textfile.ErrTooLarge}
 	}
-	return replace(path, text)
+	return replace(ctx, path, text)
 }
 
-func lock(ctx context.Context, path string) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, errBusy)
+// whileBusy tries again for as long as another program has the file.
+func whileBusy(ctx context.Context, try func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, busyTimeout)
 	defer cancel()
 	for {
-		if unlock, err = tryLock(path); !errors.Is(err, errBusy) {
-			return unlock, err
+		err := try()
+		if !isBusy(err) {
+			return err
 		}
 		select {
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(lockRetry):
+			return fmt.Errorf("%w: %w", err, ctx.Err())
+		case <-time.After(busyRetry):
 		}
 	}
 }
 
-func replace(path string, text []byte) error {
+func replace(ctx context.Context, path string, text []byte) error {
 	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return err
@@ -89,5 +89,5 @@ func replace(path string, text []byte) error {
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), path)
+	return whileBusy(ctx, func() error { return os.Rename(f.Name(), path) })
 }

@@ -9,6 +9,10 @@ import (
 	"syscall"
 )
 
+var errBusy = errors.New("another writer holds the lock")
+
+func isBusy(err error) bool { return errors.Is(err, errBusy) }
+
 func tryLock(path string) (unlock func(), err error) {
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
 	if err != nil {

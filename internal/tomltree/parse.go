@@ -196,6 +196,10 @@ func (b *builder) explain(err error) error {
 	switch {
 	case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
 		hint = "save the file as UTF-8"
+	case strings.Contains(strings.TrimSuffix(line, "\r"), "\r"):
+		hint = "save the file with LF or CRLF line endings"
+	case strings.HasPrefix(line, "```"):
+		hint = "remove the Markdown fence"
 	case strings.ContainsAny(line, "“”‘’"):
 		hint = "use straight quotes"
 	case strings.ContainsRune(line, '\u00a0'):
