@@ -43,8 +43,8 @@ type Entry struct {
 func (e Entry) String() string { return e.Access.String() + " " + e.Path + ": " + e.Origin.String() }
 
 // Check returns the entry that decides what may be done to path, which need
-// not exist. A relative path starts at the workspace. Links are followed, and
-// a loop of them is denied.
+// not exist. A relative path starts at the workspace. Links are followed,
+// except that a loop, or a link in a denied directory, is denied.
 //
 // Check looks only along the path and walks nothing. So it learns that a
 // directory is the far end of a link or a .git file in some nested folder
@@ -66,6 +66,11 @@ func (p *Policy) Check(path string) Entry {
 	for _, path := range append(target.Links, target.Path) {
 		for _, name := range slices.Backward(slices.Collect(pathtree.Lineage(path))) {
 			l.visit(name)
+		}
+	}
+	for _, link := range target.Links {
+		if e := l.at(link); e.Access == Deny {
+			return e
 		}
 	}
 	return l.at(target.Path)

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/policy/policytest"
 )
@@ -187,9 +188,14 @@ func TestCheckAgreesWithScan(t *testing.T) {
 		}
 		entries := scan(t, p)
 		for _, f := range files {
-			path, err := filepath.EvalSymlinks(filepath.Join(opts.TestRoot, f))
+			target, err := realpath.Resolve(filepath.Join(opts.TestRoot, f))
 			require.NoError(t, err)
-			e, _ := entries.Deepest(path)
+			e, _ := entries.Deepest(target.Path)
+			for _, link := range target.Links {
+				if way, _ := entries.Deepest(link); way.Access == policy.Deny {
+					e = way
+				}
+			}
 			assert.Equal(t, e.Access, p.Check("../"+f).Access, f)
 			assert.GreaterOrEqual(t, before[f], e.Access, "a walk can only find restrictions: %s", f)
 		}

@@ -122,6 +122,13 @@ func TestLinkedCredentialStore(t *testing.T) {
 	assert.Equal(t, policy.Read, scan(t, f.Policy)[f.Path("home/.config")].Access, "the link must stay in place")
 }
 
+func TestLinksInCredentialStore(t *testing.T) {
+	f := load(t, auto, "home/.ssh/id -> ../dotfiles/id", "home/dotfiles/id", "home/dotfiles/other", "home/.ssh/sockets -> ../../tmp")
+	f.Denied("home/.ssh/id", "home/dotfiles/id", "home/.ssh/sockets/f")
+	f.ReadOnly("home/dotfiles/other")
+	f.Writable("tmp/f")
+}
+
 func TestCommits(t *testing.T) {
 	named := policy.Options{Mode: policy.WorkspaceWrite, AddDirs: []string{".git"}}
 	locked := func(dir string) (paths []string) {
