@@ -1,0 +1,257 @@
+package shell
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// wrapper describes a program that runs the command given after its options.
+type wrapper struct {
+	short, long string
+	skip        int  // operands before the command
+	transparent bool // with these options it has no effect of its own
+}
+
+func wrapperNamed(name string) (wrapper, bool) {
+	switch name {
+	case "command":
+		return wrapper{short: "pvV", transparent: true}, true
+	case "env":
+		return wrapper{short: "0ivu:C:S:P:a:", long: "null ignore-environment unset= chdir= split-string= argv0=", transparent: true}, true
+	case "nice":
+		return wrapper{short: "n:0123456789", long: "adjustment=", transparent: true}, true
+	case "stdbuf":
+		return wrapper{short: "i:o:e:", long: "input= output= error=", transparent: true}, true
+	case "timeout", "gtimeout":
+		return wrapper{short: "fpvk:s:", long: "foreground preserve-status verbose kill-after= signal=", skip: 1, transparent: true}, true
+	case "xargs":
+		return wrapper{short: "0rtxa:d:E:I:J:i::L:n:P:s:", transparent: true,
+			long: "null no-run-if-empty verbose exit replace arg-file= delimiter= max-args= max-procs= max-chars="}, true
+	case "builtin", "busybox", "nohup", "setsid", "noglob", "nocorrect", "unbuffer", "chronic":
+		return wrapper{}, true
+	case "exec":
+		return wrapper{short: "a:"}, true
+	case "time":
+		return wrapper{short: "f:o:", long: "format= output="}, true
+	case "sudo", "doas":
+		return wrapper{short: "a:C:c:D:g:h:p:R:r:T:t:U:u:",
+			long: "close-from= chdir= group= host= prompt= chroot= role= command-timeout= type= other-user= user="}, true
+	case "ionice":
+		return wrapper{short: "c:n:", long: "class= classdata="}, true
+	case "caffeinate":
+		return wrapper{short: "t:w:"}, true
+	case "chrt", "taskset", "chroot":
+		return wrapper{long: "userspec= groups=", skip: 1}, true
+	case "flock":
+		return wrapper{short: "w:E:", long: "timeout= wait= conflict-exit-code=", skip: 1}, true
+	case "strace", "ltrace":
+		return wrapper{short: "a:b:e:E:I:o:O:p:P:s:S:u:X:", long: "output= trace="}, true
+	case "unshare", "nsenter":
+		return wrapper{short: "t:R:S:G:", long: "target= root= wd= setuid= setgid= map-user= map-group= propagation="}, true
+	case "watch":
+		return wrapper{short: "n:q:", long: "interval= equexit="}, true
+	}
+	return wrapper{}, false
+}
+
+// unwrap fills in the commands that c starts.
+func (a *analysis) unwrap(c *Command, input *Word) {
+	args := c.Args[1:]
+	switch name := c.Name(); name {
+	case "bash":
+		a.shell(c, input, syntax.LangBash)
+	case "sh", "dash", "ash":
+		a.shell(c, input, syntax.LangPOSIX, syntax.LangBash)
+	case "zsh":
+		a.shell(c, input, syntax.LangZsh, syntax.LangBash)
+	case "ksh", "mksh", "fish":
+		a.shell(c, input, syntax.LangBash)
+		c.Transparent = false // read only approximately
+	case "eval":
+		a.script(c, join(afterDashes(args)), syntax.LangBash)
+	case "trap":
+		if args = afterDashes(args); len(args) > 1 {
+			a.script(c, args[0], syntax.LangBash)
+		}
+	case "su", "runuser", "script":
+		for _, text := range (Grammar{Short: "c:", Long: "command="}).Parse(args).Values("-c", "--command") {
+			a.script(c, text, syntax.LangBash)
+		}
+	case "find":
+		a.find(c)
+	case "git":
+		// The command as it would be without git's own options.
+		if git := ParseGit(args); len(git.Operands) > 0 && len(git.Operands) < len(args) {
+			c.Inner = []*Command{{Args: slices.Concat(c.Args[:1], git.Operands)}}
+		}
+	default:
+		if w, ok := wrapperNamed(name); ok {
+			a.wrapper(c, w, input)
+		}
+	}
+}
+
+// ParseGit splits git's arguments into its own options and, as operands, the
+// subcommand with its arguments.
+func ParseGit(args []Word) Parsed {
+	return Grammar{
+		Short:   "C:c:pP",
+		Long:    "git-dir= work-tree= namespace= config-env= attr-source= super-prefix= no-pager no-optional-locks literal-pathspecs version",
+		InOrder: true,
+	}.Parse(args)
+}
+
+// shell reads a shell's own options, to find its script.
+func (a *analysis) shell(c *Command, input *Word, dialects ...syntax.LangVariant) {
+	args, inline, usual := c.Args[1:], false, true
+	for len(args) > 0 && (strings.HasPrefix(args[0].Text, "-") || strings.HasPrefix(args[0].Text, "+")) {
+		option := args[0]
+		args = args[1:]
+		if option.Is("--", "-") {
+			break
+		}
+		values := 0
+		if strings.HasPrefix(option.Text, "--") {
+			usual = usual && option.Is("--login", "--noprofile", "--norc")
+			if option.Is("--rcfile", "--init-file") {
+				values = 1
+			}
+		} else {
+			inline = inline || strings.Contains(option.Text, "c")
+			usual = usual && !option.Varies && option.Text[0] == '-' && strings.Trim(option.Text[1:], "celuo") == ""
+			values = strings.Count(option.Text, "o") + strings.Count(option.Text, "O")
+		}
+		for ; values > 0 && len(args) > 0; values-- {
+			usual = usual && args[0].Is("pipefail", "errexit", "nounset")
+			args = args[1:]
+		}
+	}
+	switch {
+	case inline && len(args) > 0:
+		c.Transparent = usual
+		a.script(c, args[0], dialects...)
+	case input != nil:
+		a.script(c, *input, dialects...)
+	}
+}
+
+func (a *analysis) wrapper(c *Command, w wrapper, input *Word) {
+	p := Grammar{Short: w.short, Long: w.long, InOrder: true}.Parse(c.Args[1:])
+	skipped := p.Operands[:min(w.skip, len(p.Operands))]
+	args := p.Operands[len(skipped):]
+	c.Transparent = w.transparent && p.Doubt == "" && !slices.ContainsFunc(skipped, func(w Word) bool { return w.Varies })
+
+	switch c.Name() {
+	case "command":
+		if p.Has("-v", "-V") {
+			args = nil // only looks the name up
+		}
+	case "env":
+		// Even emptying the environment changes where programs are found.
+		c.Transparent = c.Transparent && len(p.Options) == 0
+		if split := p.Values("-S", "--split-string"); split != nil {
+			a.script(c, join(slices.Concat(split, args)), syntax.LangBash)
+			return
+		}
+		args = c.takeAssignments(args)
+	case "sudo":
+		args = c.takeAssignments(args)
+	case "xargs":
+		c.Computed = true
+		args = fedByXargs(p, args)
+	case "flock":
+		if len(args) > 1 && args[0].Is("-c", "--command") {
+			a.script(c, args[1], syntax.LangBash)
+			return
+		}
+	case "watch":
+		if !p.Has("-x", "--exec") {
+			a.script(c, join(args), syntax.LangBash)
+			return
+		}
+	}
+	if len(args) == 0 {
+		c.Transparent = false
+		return
+	}
+	c.Inner = []*Command{a.command(args, input)}
+}
+
+// takeAssignments records the NAME=VALUE words that lead args, and returns the rest.
+func (c *Command) takeAssignments(args []Word) []Word {
+	for ; len(args) > 0; args = args[1:] {
+		name, value, ok := strings.Cut(args[0].Text, "=")
+		if !ok && name != "-" {
+			break
+		}
+		if args[0].Varies {
+			c.hazard("sets a variable that is chosen at run time")
+		}
+		c.assigns(name, Word{Text: value})
+	}
+	return args
+}
+
+// fedByXargs returns the command that xargs runs, with its input as unknown words.
+func fedByXargs(p Parsed, args []Word) []Word {
+	if len(args) == 0 {
+		return nil
+	}
+	unknown := Word{Text: "$_", Varies: true, Many: true}
+	marks := p.Values("-I", "-J", "-i", "--replace")
+	if len(marks) > 1 || len(marks) == 1 && marks[0].Varies {
+		return slices.Concat(substitute(args, ""), []Word{unknown})
+	}
+	for _, mark := range marks {
+		args = substitute(args, cmp.Or(mark.Text, "{}"))
+	}
+	return slices.Concat(args, []Word{unknown})
+}
+
+// find adds the commands of find's -exec and its relatives.
+func (a *analysis) find(c *Command) {
+	for args := c.Args; len(args) > 0; args = args[1:] {
+		if !args[0].Is("-exec", "-execdir", "-ok", "-okdir") {
+			continue
+		}
+		n := FindCommandLength(args[1:])
+		if n > 0 {
+			c.Inner = append(c.Inner, a.command(substitute(args[1:1+n], "{}"), nil))
+		}
+		args = args[n:]
+	}
+}
+
+// FindCommandLength returns how many of args, which follow find's -exec, make up the command.
+func FindCommandLength(args []Word) int {
+	for i, arg := range args {
+		if arg.Is(";") || arg.Is("+") && i > 0 && args[i-1].Is("{}") {
+			return i
+		}
+	}
+	return len(args)
+}
+
+// substitute makes unknown every word in which mark will be replaced.
+func substitute(args []Word, mark string) []Word {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if arg.Varies || strings.Contains(arg.Text, mark) {
+			args[i] = Word{Text: arg.Text, Varies: true, Many: true}
+		}
+	}
+	return args
+}
+
+func afterDashes(args []Word) []Word {
+	if len(args) > 0 && args[0].Is("--") {
+		return args[1:]
+	}
+	return args
+}
+
+// join makes one script of words, as eval does.
+func join(words []Word) Word { return Word{Text: strings.Join(Texts(words), " "), Varies: true} }
