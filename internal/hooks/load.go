@@ -1,0 +1,246 @@
+// Package hooks loads and runs Codex CLI's PreToolUse and PermissionRequest
+// hooks: programs of the user's that are told about a call and may stop it.
+package hooks
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cordon/cordon/internal/realpath"
+	"github.com/cordon/cordon/internal/textfile"
+	"github.com/cordon/cordon/policy"
+)
+
+const (
+	maxFile        = 1 << 20
+	defaultTimeout = 600 // seconds
+)
+
+// Event is the moment at which a hook runs.
+type Event string
+
+// The events.
+const (
+	PreToolUse        Event = "PreToolUse"
+	PermissionRequest Event = "PermissionRequest"
+)
+
+// label is the event's name in trust keys and hashes.
+func (e Event) label() string {
+	if e == PreToolUse {
+		return "pre_tool_use"
+	}
+	return "permission_request"
+}
+
+// table is the "hooks" table of either format. Other events are the host's.
+type table struct {
+	PreToolUse        []group          `json:"PreToolUse" toml:"PreToolUse"`
+	PermissionRequest []group          `json:"PermissionRequest" toml:"PermissionRequest"`
+	State             map[string]state `json:"-" toml:"state"`
+}
+
+type group struct {
+	Matcher *string   `json:"matcher" toml:"matcher"`
+	Hooks   []handler `json:"hooks" toml:"hooks"`
+}
+
+type handler struct {
+	Type           string  `json:"type" toml:"type"`
+	Command        string  `json:"command" toml:"command"`
+	CommandWindows string  `json:"commandWindows" toml:"commandWindows"`
+	Timeout        *uint32 `json:"timeout" toml:"timeout"`
+	Async          bool    `json:"async" toml:"async"`
+	StatusMessage  *string `json:"statusMessage" toml:"statusMessage"`
+}
+
+func (h handler) seconds() uint32 { return max(1, *cmp.Or(h.Timeout, new(uint32(defaultTimeout)))) }
+
+type state struct {
+	TrustedHash string `toml:"trusted_hash"`
+	Enabled     *bool  `toml:"enabled"`
+}
+
+// hook is a handler that may run.
+type hook struct {
+	handler
+	event   Event
+	key     string // FILE:EVENT:GROUP:HANDLER
+	matches func(tool string) bool
+}
+
+func (h hook) timeout() time.Duration { return time.Duration(h.seconds()) * time.Second }
+
+// source is one file's hooks.
+type source struct {
+	table
+	file  string
+	layer policy.Layer
+}
+
+// Load collects the hooks of every layer. Those that are skipped, for want of
+// trust or of support, come back as warnings.
+func Load(p *policy.Policy) (*Set, []policy.Warning, error) {
+	l := loader{states: map[string]state{}}
+	enabled, managedOnly := true, false
+	if _, err := p.Decode("features.hooks", &enabled); err != nil {
+		return nil, nil, err
+	}
+	for _, layer := range p.Layers() {
+		if err := l.read(layer); err != nil {
+			return nil, nil, err
+		}
+		if layer.Kind == policy.LayerRequirements {
+			if _, err := layer.Decode("allow_managed_hooks_only", &managedOnly); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	for _, s := range l.sources {
+		if !s.layer.Managed && (managedOnly || !enabled) {
+			continue
+		}
+		if err := errors.Join(l.add(s, PreToolUse, s.PreToolUse), l.add(s, PermissionRequest, s.PermissionRequest)); err != nil {
+			return nil, nil, err
+		}
+	}
+	return newSet(p.Dir(), l.hooks), l.warnings, nil
+}
+
+type loader struct {
+	sources  []source
+	states   map[string]state
+	hooks    []hook
+	warnings []policy.Warning
+}
+
+func (l *loader) read(layer policy.Layer) error {
+	if layer.Dir != "" {
+		beside := source{file: filepath.Join(layer.Dir, "hooks.json"), layer: layer}
+		if err := readJSON(beside.file, &beside.table); err != nil {
+			return err
+		}
+		l.sources = append(l.sources, beside)
+	}
+	inline := source{file: cmp.Or(layer.File, "/<session-flags>/config.toml"), layer: layer}
+	if _, err := layer.Decode("hooks", &inline.table); err != nil {
+		return err
+	}
+	l.sources = append(l.sources, inline)
+	if layer.Kind != policy.LayerProject { // a project cannot vouch for itself
+		for key, s := range inline.State {
+			old := l.states[resolved(key)]
+			l.states[resolved(key)] = state{cmp.Or(s.TrustedHash, old.TrustedHash), cmp.Or(s.Enabled, old.Enabled)}
+		}
+	}
+	return nil
+}
+
+// resolved spells a trust key's directory without links, since a Codex home is often one.
+func resolved(key string) string {
+	dir, rest := filepath.Split(key)
+	if target, err := realpath.Resolve(dir); filepath.IsAbs(dir) && err == nil {
+		return realpath.Child(target.Path, rest)
+	}
+	return key
+}
+
+func readJSON(path string, t *table) error {
+	text, err := textfile.Read(path, maxFile)
+	if textfile.Absent(err) || err == nil && len(bytes.TrimSpace(text)) == 0 {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var keys map[string]json.RawMessage
+	err = json.Unmarshal(text, &keys)
+	for key := range keys {
+		if key != "hooks" && key != "description" {
+			err = fmt.Errorf(`unknown key %q: events belong under "hooks"`, key)
+		}
+	}
+	if err == nil {
+		err = json.Unmarshal(text, &struct{ Hooks *table }{t})
+	}
+	if err == nil {
+		return nil
+	}
+	if e, ok := errors.AsType[*json.SyntaxError](err); ok {
+		path = fmt.Sprintf("%s:%d", path, 1+bytes.Count(text[:e.Offset], []byte("\n")))
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+func (l *loader) add(s source, event Event, groups []group) error {
+	for i, g := range groups {
+		for j, h := range g.Hooks {
+			key := fmt.Sprintf("%s:%s:%d:%d", s.file, event.label(), i, j)
+			origin := policy.Origin{Layer: s.layer.Kind, File: s.file, Key: fmt.Sprintf("hooks.%s[%d].hooks[%d]", event, i, j)}
+			warn := func(format string, args ...any) {
+				l.warnings = append(l.warnings, policy.Warning{Origin: origin, Message: fmt.Sprintf(format, args...)})
+			}
+			matches, err := matcher(*cmp.Or(g.Matcher, new("")))
+			st, hash := l.states[resolved(key)], trustHash(event, g.Matcher, h)
+			switch {
+			case !s.layer.Managed && st.Enabled != nil && !*st.Enabled:
+			case err != nil:
+				return &policy.Error{Origin: origin, Err: fmt.Errorf("matcher: %w", err)}
+			case h.Type == "mcp_tool" || h.Type == "prompt" || h.Type == "agent":
+				warn("a hook of type %q is not run", h.Type)
+			case h.Type != "command":
+				return &policy.Error{Origin: origin, Err: fmt.Errorf(`type %q is not "command"`, h.Type)}
+			case strings.TrimSpace(h.Command) == "":
+				return &policy.Error{Origin: origin, Err: errors.New("command is missing")}
+			case !s.layer.Managed && st.TrustedHash != hash:
+				warn("the hook %q is skipped until your config.toml trusts it:\n  [hooks.state.%q]\n  trusted_hash = %q", h.Command, key, hash)
+			default:
+				l.hooks = append(l.hooks, hook{h, event, key, matches})
+			}
+		}
+	}
+	return nil
+}
+
+func matcher(pattern string) (func(tool string) bool, error) {
+	const nameChars = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_|"
+	switch {
+	case pattern == "" || pattern == "*":
+		return func(string) bool { return true }, nil
+	case strings.Trim(pattern, nameChars) == "":
+		return func(tool string) bool { return slices.Contains(strings.Split(pattern, "|"), tool) }, nil
+	}
+	re, err := regexp.Compile(pattern)
+	return re.MatchString, err
+}
+
+// trustHash is the digest that Codex CLI records when a user accepts a hook.
+func trustHash(event Event, matcher *string, h handler) string {
+	fields := map[string]any{"async": h.Async, "command": h.Command, "timeout": h.seconds(), "type": h.Type}
+	if h.StatusMessage != nil {
+		fields["statusMessage"] = *h.StatusMessage
+	}
+	identity := map[string]any{"event_name": event.label(), "hooks": []any{fields}}
+	if matcher != nil {
+		identity["matcher"] = *matcher
+	}
+	text, _ := encode(identity) // strings and numbers cannot fail
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(bytes.TrimSpace(text)))
+}
+
+// encode writes compact JSON with sorted keys, and leaves "&", "<" and ">" for hooks that search the text.
+func encode(v any) ([]byte, error) {
+	var text bytes.Buffer
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return text.Bytes(), err
+}
