@@ -50,6 +50,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	g.register(root)
+	root.AddCommand(newRunCommand(g))
 	root.AddCommand(newStatusCommand(g))
 	root.AddCommand(newTrustCommand(g))
 	root.AddCommand(newInstructionsCommand(g))

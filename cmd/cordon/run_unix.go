@@ -1,0 +1,40 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/policy"
+)
+
+var relayedSignals = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM}
+
+// inheritShell gives a command what a shell meant for it: its process group's
+// signals, and the pipes of <(...). No other descriptor is passed on.
+func inheritShell(cmd *exec.Cmd, p *policy.Policy) {
+	if group, _ := unix.Getpgid(0); group == os.Getpid() && p.Mode() != policy.DangerFullAccess {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	}
+	for _, arg := range cmd.Args {
+		_, number, _ := strings.Cut(arg, "/dev/fd/")
+		fd, err := strconv.Atoi(number)
+		var stat unix.Stat_t
+		if err != nil || fd < 3 || unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFIFO {
+			continue
+		}
+		if flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); flags&unix.FD_CLOEXEC != 0 {
+			continue // it is this process's own
+		}
+		cmd.ExtraFiles = append(cmd.ExtraFiles, make([]*os.File, max(0, fd-2-len(cmd.ExtraFiles)))...)
+		if cmd.ExtraFiles[fd-3] == nil {
+			cmd.ExtraFiles[fd-3] = os.NewFile(uintptr(fd), arg)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+// Package caches gives toolchains somewhere to write. They keep their caches
+// under the home directory, where a command must not write: an unconfined
+// build would later run what it left there. So each workspace has caches of
+// its own, which only confined commands read.
+package caches
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/policy"
+)
+
+// Cache is one toolchain's cache.
+type Cache struct {
+	Name string
+	Host string // where the host keeps it
+	// Layerable says that Host exists and may be read, so that a backend with
+	// overlays can put a private layer on top of it.
+	Layerable bool
+	// Layered and Redirected are the variables to set with and without such
+	// a layer.
+	Layered, Redirected []Variable
+}
+
+// Variable is a default for a command's environment.
+type Variable struct {
+	Name, Value string
+	Host        string // the host's own value; any other was chosen for the command, and stays
+}
+
+// Apply sets the variables in env, a list of NAME=value.
+func Apply(env []string, variables []Variable) []string {
+	for _, v := range variables {
+		if i := index(env, v.Name); i < 0 || env[i][len(v.Name)+1:] == v.Host {
+			env = Set(env, v.Name+"="+v.Value)
+		}
+	}
+	return env
+}
+
+// Set puts one NAME=value in env, in place of any other value.
+func Set(env []string, entry string) []string {
+	name, _, _ := strings.Cut(entry, "=")
+	if i := index(env, name); i >= 0 {
+		env[i] = entry
+		return env
+	}
+	return append(env, entry)
+}
+
+func index(env []string, name string) int {
+	return slices.IndexFunc(env, func(entry string) bool {
+		return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
+	})
+}
+
+// Dir returns the directory that holds the caches of p's workspace.
+func Dir(p *policy.Policy) string {
+	sum := sha256.Sum256([]byte(p.Dir()))
+	return filepath.Join(p.Locations().State, "caches", hex.EncodeToString(sum[:8]))
+}
+
+// Temp returns the variable that points a command at scratch, unless p lets it
+// write the host's temporary directory.
+func Temp(p *policy.Policy, scratch string) []Variable {
+	if p.Check(cmp.Or(p.Locations().TempDir, "/tmp")).Access == policy.Write {
+		return nil
+	}
+	return []Variable{variable("TMPDIR", scratch)}
+}
+
+// For lists the caches that p does not let commands write. Those that are
+// redirected go beneath private, which commands must be able to write.
+func For(p *policy.Policy, private string) []Cache {
+	var caches []Cache
+	offline := p.Network().Mode == policy.NetworkOff
+	for _, t := range tools(p.Locations()) {
+		host, err := filepath.EvalSymlinks(t.host)
+		if err != nil {
+			host = t.host
+		}
+		access := p.Check(host).Access
+		if access == policy.Write || !filepath.IsAbs(host) {
+			continue
+		}
+		c := Cache{Name: t.name, Host: host, Layerable: err == nil && access == policy.Read}
+		own := filepath.Join(private, t.name)
+		if t.variable != "" {
+			c.Layered = []Variable{variable(t.variable, t.host)}
+			c.Redirected = []Variable{variable(t.variable, own)}
+		}
+		if t.redirect != nil {
+			t.redirect(&c, own, offline)
+		}
+		caches = append(caches, c)
+	}
+	return caches
+}
+
+func variable(name, value string) Variable { return Variable{name, value, os.Getenv(name)} }

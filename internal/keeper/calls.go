@@ -1,0 +1,80 @@
+//go:build linux && (amd64 || arm64)
+
+package keeper
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/internal/wire"
+	"github.com/cordon/cordon/policy"
+)
+
+func (k *keeper) handle(call Call) (a *Answer, fds []int) {
+	var err error
+	switch {
+	case call.Record != "":
+		return &Answer{Record: k.ledger.lookUp(call.Record)}, nil
+	case call.Entries != nil:
+		err = k.update(call.Entries)
+	case call.Variables != nil:
+		k.variables.Store(&call.Variables)
+	case call.Listen != nil:
+		fds, err = k.listenTCP(call.Listen)
+	default:
+		fds = []int{0}
+		if fds[0], err = tcpSocket(call.Socket); err != nil {
+			fds = nil
+		}
+	}
+	if err != nil {
+		wire.Close(fds...)
+		return &Answer{Failure: failure("", err)}, nil
+	}
+	return nil, fds
+}
+
+// update adds the restrictions of a newer scan. It grants nothing: by now a
+// command may have shaped what a grant resolves to.
+func (k *keeper) update(entries []policy.Entry) error {
+	t := k.Plan.Table(k.layered)
+	for _, e := range entries {
+		if e.Access < t.At(e.Path).Access {
+			k.Plan.Entries = append(k.Plan.Entries, e)
+		}
+	}
+	if t = k.Plan.Table(k.layered); k.supervisor != nil {
+		k.supervisor.Update(t)
+	}
+	if k.view == nil {
+		return nil
+	}
+	steps, err := k.mounts(t)
+	if err != nil {
+		return err
+	}
+	return k.view.Update(steps)
+}
+
+func tcpSocket(family int) (int, error) {
+	return unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+}
+
+func (k *keeper) listenTCP(ports []uint16) (fds []int, err error) {
+	const backlog = 4096
+	for _, port := range ports {
+		fd, err := tcpSocket(unix.AF_INET)
+		if err != nil {
+			return fds, err
+		}
+		fds = append(fds, fd)
+		if err := errors.Join(unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: int(port)}), unix.Listen(fd, backlog)); err != nil {
+			return fds, err
+		}
+		if k.supervisor != nil {
+			k.supervisor.OwnListener(fd)
+		}
+	}
+	return fds, nil
+}

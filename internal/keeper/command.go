@@ -1,0 +1,193 @@
+//go:build linux && (amd64 || arm64)
+
+package keeper
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/internal/caches"
+	"github.com/cordon/cordon/internal/proctag"
+	"github.com/cordon/cordon/internal/wire"
+	"github.com/cordon/cordon/policy"
+)
+
+// grace is how long, in milliseconds, the rest of a group that was asked to
+// stop has to do so, once the command itself has ended.
+const grace = 500
+
+// command is one launch, from its request until its client lets go.
+type command struct {
+	*keeper
+	wire.Request
+	streams *streams
+	tag     proctag.Tag
+	child   *child
+
+	terminated, groupSignalled atomic.Bool
+}
+
+func (k *keeper) accept(listener *os.File) {
+	raw, _ := listener.SyscallConn()
+	k.end(raw.Read(func(fd uintptr) bool {
+		for {
+			conn, _, err := unix.Accept4(int(fd), unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
+			switch {
+			case err == nil:
+				go k.serve(os.NewFile(uintptr(conn), "client"))
+			case errors.Is(err, unix.EAGAIN):
+				return false
+			default: // out of descriptors, until some command ends
+				time.Sleep(10 * time.Millisecond)
+			}
+		}
+	}))
+}
+
+func (k *keeper) serve(client *os.File) {
+	defer k.spawner.noteLaunch()
+	defer client.Close()
+	conn, _ := client.SyscallConn()
+	c := &command{keeper: k}
+	fds, err := wire.Read(conn, &c.Request)
+	if err == nil && (c.Sandbox != k.ID || len(fds) != 1+len(c.Slots)) {
+		wire.Close(fds...)
+		err = unix.ESTALE
+	}
+	if err != nil {
+		_ = wire.Write(conn, refusal("reach", "the sandbox", err))
+		return
+	}
+	lifeline := os.NewFile(uintptr(fds[0]), "lifeline")
+	if refused := c.start(fds[1:]); refused != nil {
+		k.ledger.refuse(c.Request.ID, refused)
+		_ = wire.Write(conn, refused)
+		_ = lifeline.Close()
+		return
+	}
+	_ = wire.Write(conn, &wire.Reply{Stage: wire.Started})
+	go c.follow(lifeline)
+	status := c.wait()
+	c.streams.close()
+	_ = wire.Write(conn, &wire.Reply{Stage: wire.Ended, Status: status, Noted: k.ledger.ended(c.tag)})
+}
+
+func refusal(op, object string, err error) *wire.Reply {
+	r := &wire.Reply{Stage: wire.Failed, Op: op, Object: object, Errno: unix.EIO}
+	errors.As(err, &r.Errno)
+	return r
+}
+
+func (c *command) start(fds []int) (refused *wire.Reply) {
+	if c.view != nil {
+		if err := c.view.Refresh(); err != nil {
+			c.end(err)
+		}
+	}
+	if c.streams, refused = c.openStreams(fds); refused != nil {
+		return refused
+	}
+	attr := &syscall.ProcAttr{Dir: c.Dir, Env: c.environment(), Files: c.streams.files, Sys: &syscall.SysProcAttr{Setsid: true}}
+	if c.streams.keyboard {
+		attr.Sys.Setctty, attr.Sys.Ctty = true, c.Keyboard
+	}
+	var err error
+	born := func(tag proctag.Tag) {
+		if c.tag = tag; c.Plan.Denials || c.Plan.Limits != (policy.Limits{}) {
+			c.ledger.open(tag, c.Request.ID)
+		}
+	}
+	if tagErr := c.spawner.fork(c.Umask, born, func() {
+		c.child, err = c.family.adopt(func() (int, error) { return syscall.ForkExec(c.Path, c.Args, attr) })
+	}); tagErr != nil {
+		c.end(tagErr)
+	}
+	if c.streams.started(); err == nil {
+		return nil
+	}
+	c.streams.close()
+	c.ledger.ended(c.tag)
+	if dirErr := unix.Access(c.Dir+"/.", unix.X_OK); dirErr != nil {
+		return refusal("chdir", c.Dir, dirErr)
+	}
+	for _, shortage := range []error{unix.EAGAIN, unix.ENOMEM, unix.EMFILE, unix.ENFILE, unix.ESHUTDOWN} {
+		if errors.Is(err, shortage) {
+			return refusal("start", c.Path, err)
+		}
+	}
+	return refusal(wire.OpExec, c.Path, err)
+}
+
+func (c *command) environment() []string {
+	env := caches.Apply(c.Plan.Environment.Apply(c.Env), c.defaults)
+	if variables := c.variables.Load(); variables != nil {
+		for _, entry := range *variables {
+			env = caches.Set(env, strings.ReplaceAll(entry, CommandPlaceholder, c.Request.ID))
+		}
+	}
+	return env
+}
+
+// follow passes on the client's signals, and ends the tree if the client dies.
+func (c *command) follow(lifeline *os.File) {
+	defer lifeline.Close()
+	for buf := make([]byte, 1); ; {
+		if _, err := lifeline.Read(buf); err != nil {
+			if c.family.signal(c.child, unix.SIGKILL, true) {
+				c.kill()
+			}
+			return
+		}
+		sig, group := syscall.Signal(buf[0]), false
+		switch sig {
+		case unix.SIGKILL: // even after the command itself has ended
+			c.kill()
+			continue
+		case unix.SIGWINCH:
+			c.streams.resize()
+			group = true
+		case unix.SIGINT:
+			group = true
+		case unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGTSTP, unix.SIGCONT:
+			group = c.LeadsGroup
+		}
+		if sig == unix.SIGTERM {
+			c.terminated.Store(true)
+		}
+		if group && sig != unix.SIGWINCH {
+			c.groupSignalled.Store(true)
+		}
+		c.family.signal(c.child, sig, group)
+	}
+}
+
+func (c *command) kill() {
+	if err := c.family.kill(c.tag.Only()); err != nil {
+		c.end(err)
+	}
+}
+
+// wait returns how the command ended. Only a normal exit leaves jobs running.
+func (c *command) wait() syscall.WaitStatus {
+	if limit := c.Plan.Limits.WallTime; limit > 0 {
+		defer time.AfterFunc(limit, func() { c.exceed(c.tag, WallTime) }).Stop()
+	}
+	status := <-c.child.exited
+	if !status.Signaled() && !c.terminated.Load() {
+		return status
+	}
+	if status.Signal() == unix.SIGXFSZ && c.Plan.Limits.FileSize > 0 {
+		c.ledger.limit(c.tag, FileSize)
+	}
+	if c.groupSignalled.Load() {
+		c.tag.Only().Await(grace)
+	}
+	c.kill()
+	return status
+}

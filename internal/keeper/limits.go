@@ -1,0 +1,64 @@
+//go:build linux && (amd64 || arm64)
+
+package keeper
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/cordon/cordon/internal/proctag"
+)
+
+// watchLimits counts each command's processes and memory. The kernel's own
+// limits will not do: root is exempt from the one on processes, the one on
+// address space breaks every runtime that reserves some, and an unprivileged
+// host has no cgroup to use.
+func (k *keeper) watchLimits() {
+	const interval = 20 * time.Millisecond
+	type usage struct {
+		processes int
+		memory    int64
+	}
+	limits := k.Plan.Limits
+	for range time.Tick(interval) {
+		pids, err := k.Tags.Members()
+		if err != nil {
+			k.end(err)
+		}
+		used := map[proctag.Tag]usage{}
+		for _, pid := range pids {
+			if tag, err := proctag.Of(pid); err == nil {
+				if memory, running := residentMemory(pid); running {
+					used[tag] = usage{used[tag].processes + 1, used[tag].memory + memory}
+				}
+			}
+		}
+		for tag, u := range used {
+			switch {
+			case limits.Processes > 0 && u.processes > limits.Processes:
+				k.exceed(tag, Processes)
+			case limits.Memory > 0 && u.memory > limits.Memory:
+				k.exceed(tag, Memory)
+			}
+		}
+		k.spawner.noteLaunch()
+	}
+}
+
+func residentMemory(pid int) (bytes int64, running bool) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	var size, resident int64
+	_, _ = fmt.Sscan(string(text), &size, &resident)
+	return resident * int64(os.Getpagesize()), err == nil
+}
+
+func (k *keeper) exceed(tag proctag.Tag, limit Limit) {
+	if !k.Tags.Has(tag) {
+		return
+	}
+	k.ledger.limit(tag, limit)
+	if err := k.family.kill(tag.Only()); err != nil {
+		k.end(err)
+	}
+}

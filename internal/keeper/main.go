@@ -1,0 +1,170 @@
+//go:build linux && (amd64 || arm64)
+
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/internal/caches"
+	"github.com/cordon/cordon/internal/mounts"
+	"github.com/cordon/cordon/internal/supervisor"
+	"github.com/cordon/cordon/internal/termrelay"
+	"github.com/cordon/cordon/internal/wire"
+)
+
+const (
+	marker    = "CORDON_KEEPER"
+	controlFD = 3
+	endWithin = 5000 // milliseconds for a killed process to go
+)
+
+// environment is the host's, which its init functions may need, with the
+// runtime settings that spawner.go explains.
+func environment() []string {
+	own := []string{marker + "=1", "GOGC=off", "GOMEMLIMIT=off", "GOMAXPROCS=4", "GODEBUG=asyncpreemptoff=1", "GOTRACEBACK=none"}
+	return append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.ContainsFunc(own, func(o string) bool { return strings.HasPrefix(o, name+"=") })
+	}), own...)
+}
+
+func init() {
+	// Whoever runs a set-id host must not be able to make it a keeper.
+	if os.Getenv(marker) != "" && os.Getuid() == os.Geteuid() && os.Getgid() == os.Getegid() {
+		new(keeper).run()
+	}
+}
+
+type keeper struct {
+	boot
+	view       *mounts.View           // nil without namespaces
+	supervisor *supervisor.Supervisor // nil without a listener
+	layered    []string
+	unlock     func() // the cache layers
+	defaults   []caches.Variable
+	variables  atomic.Pointer[[]string]
+	null       int
+
+	spawner   spawner
+	family    family
+	ledger    ledger
+	terminals sync.Map // the open relays
+	ending    sync.Once
+}
+
+func (k *keeper) run() {
+	k.unlock = func() {}
+	control, _ := os.NewFile(controlFD, "host").SyscallConn()
+	var early sync.WaitGroup
+	early.Go(discardSignals)
+	err := k.prepare()
+	if _, lost := receive(control, &k.boot); lost != nil {
+		syscall.Exit(0)
+	} else if k.Version != version {
+		err = errors.New("the helper binary is from another version of cordon")
+	}
+	var socket int
+	if err == nil {
+		socket, err = k.setUp()
+	}
+	if early.Wait(); err != nil {
+		_ = answer(control, &Answer{Failure: failure("", err)})
+		syscall.Exit(0)
+	}
+	for err = answer(control, nil, socket); err == nil; {
+		var call Call
+		if _, err = receive(control, &call); err == nil {
+			a, fds := k.handle(call)
+			err = answer(control, a, fds...)
+			wire.Close(fds...)
+			k.spawner.noteGarbage()
+		}
+	}
+	k.end(nil)
+}
+
+// prepare does what needs no plan, while the host is still making it.
+func (k *keeper) prepare() error {
+	// Commands can then neither trace this process nor open its /proc entries.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return err
+	}
+	unix.Umask(0)
+	// Whatever the host leaked must reach no command.
+	fds, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		return fmt.Errorf("/proc is needed: %w", err)
+	}
+	for _, entry := range fds {
+		if fd, _ := strconv.Atoi(entry.Name()); fd >= controlFD {
+			unix.CloseOnExec(fd)
+		}
+	}
+	if os.Getpid() != 1 {
+		return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	}
+	if k.view, err = mounts.Open(); err != nil {
+		return failure(Namespaces, err)
+	}
+	return nil
+}
+
+// discardSignals catches the signals that would end a Go program. To ignore
+// them instead would have commands ignore them too.
+func discardSignals() {
+	fatal := []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP, unix.SIGABRT,
+		unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGTERM, unix.SIGSTKFLT, unix.SIGSYS}
+	signal.Notify(make(chan os.Signal, 1), slices.DeleteFunc(fatal, signal.Ignored)...)
+}
+
+// end ends every command and then the keeper. It is also how the keeper fails:
+// a sandbox that cannot keep a guarantee must not go on.
+func (k *keeper) end(cause error) {
+	k.ending.Do(func() {
+		var err error
+		for forking := true; forking && err == nil; { // a child may be on its way
+			forking = k.family.close()
+			err = k.family.kill(k.Tags)
+		}
+		k.terminals.Range(func(relay, _ any) bool { relay.(*termrelay.Relay).Restore(); return true })
+		k.unlock()
+		if !k.Plan.Namespaces {
+			k.supervisor.RemoveSharedMemory()
+			RemoveScratch(k.Plan.Scratch)
+		}
+		if cause != nil || err != nil {
+			syscall.Exit(1) // the host sweeps
+		}
+		syscall.Exit(0)
+	})
+}
+
+// RemoveScratch removes a directory, even if commands made parts of it read-only.
+func RemoveScratch(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = os.Chmod(dir, 0o700)
+	if root, err := os.OpenRoot(dir); err == nil {
+		defer root.Close()
+		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
+			if entry != nil && entry.IsDir() {
+				_ = root.Chmod(path, 0o700)
+			}
+			return nil
+		})
+	}
+	_ = os.RemoveAll(dir)
+}

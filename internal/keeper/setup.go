@@ -1,0 +1,184 @@
+//go:build linux && (amd64 || arm64)
+
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/internal/plan"
+	"github.com/cordon/cordon/internal/stub"
+	"github.com/cordon/cordon/internal/supervisor"
+	"github.com/cordon/cordon/internal/sysfilter"
+	"github.com/cordon/cordon/internal/walls"
+	"github.com/cordon/cordon/internal/wire"
+)
+
+// setUp applies the plan, and returns the way to the launch socket.
+func (k *keeper) setUp() (socket int, err error) {
+	p := k.Plan
+	if p.Namespaces != (k.view != nil) {
+		return -1, errors.New("the keeper is not where its plan expects")
+	}
+	if p.Namespaces {
+		k.layered, k.unlock = k.view.Layer(p.Layers, p.Caches)
+	}
+	k.chooseDefaults()
+	t := p.Table(k.layered)
+	parts := p.Filter(t, func(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil })
+
+	var wall walls.Wall
+	var readable walls.Readable
+	if p.Namespaces {
+		if err := k.enterView(t); err != nil {
+			return -1, failure(Namespaces, err)
+		}
+		wall, err = walls.InView(p, t, k.view.HostRoot())
+	} else {
+		readable = walls.ReadableIn(t)
+		wall, err = walls.Supervised(p, readable)
+	}
+	if err != nil {
+		return -1, err
+	}
+	if err := k.confine(wall, parts, t, readable); err != nil {
+		return -1, err
+	}
+	if size := uint64(p.Limits.FileSize); size > 0 {
+		if err := unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size}); err != nil {
+			return -1, fmt.Errorf("limiting the size of files: %w", err)
+		}
+	}
+	if k.null, err = unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0); err != nil {
+		return -1, err
+	}
+	k.family.start()
+	if p.Limits.Processes > 0 || p.Limits.Memory > 0 {
+		go k.watchLimits()
+	}
+	return k.listen()
+}
+
+func (k *keeper) chooseDefaults() {
+	k.defaults = k.Plan.Temp
+	for _, c := range k.Plan.Caches {
+		if slices.Contains(k.layered, c.Host) {
+			k.defaults = append(k.defaults, c.Layered...)
+		} else {
+			k.defaults = append(k.defaults, c.Redirected...)
+		}
+	}
+}
+
+func (k *keeper) enterView(t *plan.Table) error {
+	if k.Plan.PrivateNetwork() {
+		if err := raiseLoopback(); err != nil {
+			return fmt.Errorf("bringing loopback up: %w", err)
+		}
+	}
+	steps, err := k.mounts(t)
+	if err != nil {
+		return err
+	}
+	return k.view.Enter(steps, k.end)
+}
+
+func (k *keeper) mounts(t *plan.Table) ([]plan.Mount, error) {
+	root, err := os.Open(k.view.HostRoot())
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	topLevel, err := root.Readdirnames(0)
+	return k.Plan.Mounts(t, topLevel, k.layered), err
+}
+
+func raiseLoopback() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	request, _ := unix.NewIfreq("lo")
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
+}
+
+// confine starts the thread that forks commands, and the supervisor.
+func (k *keeper) confine(wall walls.Wall, parts sysfilter.Parts, t *plan.Table, readable walls.Readable) (err error) {
+	supervised := parts.Has(sysfilter.Supervised)
+	if supervised {
+		if err := supervisor.Check(); err != nil {
+			return failure(Listener, err)
+		}
+	}
+	var listener sysfilter.Listener
+	k.spawner.start(k.Tags)
+	k.spawner.do(func() {
+		if err = errors.Join(walls.DropCapabilities(), wall.Enter()); err != nil {
+			return
+		}
+		if listener, err = sysfilter.Install(parts, k.Plan.Landlock != 1); errors.Is(err, unix.EBUSY) {
+			err = failure(Listener, fmt.Errorf("an outer seccomp listener is in place: %w", err))
+		} else if err != nil {
+			err = fmt.Errorf("installing the seccomp filter: %w", err)
+		}
+	})
+	if err != nil || !supervised {
+		return err
+	}
+	k.supervisor, err = supervisor.Start(supervisor.Config{
+		Plan: k.Plan, Listener: listener, Tags: k.Tags, Readable: readable,
+		WithUmask: k.spawner.withUmask, Denied: k.ledger.deny, Answered: k.spawner.noteGarbage, Failed: k.end,
+	}, t)
+	return err
+}
+
+// listen opens the launch socket, and takes its name away again.
+func (k *keeper) listen() (handle int, err error) {
+	dir, err := unix.Open(k.Plan.Scratch, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(dir)
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if err != nil {
+		return -1, err
+	}
+	path := ownDescriptor(dir) + "/launch" // short, wherever the directory is
+	if err := errors.Join(unix.Bind(fd, &unix.SockaddrUnix{Name: path}), unix.Listen(fd, unix.SOMAXCONN)); err != nil {
+		return -1, fmt.Errorf("opening the launch socket: %w", err)
+	}
+	handle, err = unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err = errors.Join(err, unix.Unlink(path)); err == nil && !k.Plan.Namespaces {
+		err = checkOwn(handle)
+	}
+	if err != nil {
+		return -1, fmt.Errorf("hiding the launch socket: %w", err)
+	}
+	go k.accept(os.NewFile(uintptr(fd), "launch"))
+	return handle, nil
+}
+
+// checkOwn makes sure that no other sandbox which can write the same temporary
+// directory replaced the socket, or gave it a second name.
+func checkOwn(handle int) error {
+	fd, err := stub.Connect(ownDescriptor(handle))
+	if err != nil {
+		return err
+	}
+	defer wire.Close(fd)
+	var stat unix.Stat_t
+	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err = errors.Join(err, unix.Fstat(handle, &stat)); err == nil && (int(peer.Pid) != os.Getpid() || stat.Nlink != 0) {
+		return errors.New("it was tampered with")
+	}
+	return err
+}
+
+func ownDescriptor(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }

@@ -1,0 +1,123 @@
+//go:build linux && (amd64 || arm64)
+
+// Package mounts builds the commands' view of the file system in the keeper's
+// mount namespace, and keeps it whole while the host changes files.
+//
+// The view is stacked on the host's tree, and the keeper's root is moved into
+// it. The host's tree stays underneath, where only the keeper's descriptor
+// reaches it. Nothing is ever created in it.
+package mounts
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/internal/plan"
+)
+
+// View is a mounted plan.
+type View struct {
+	host   int            // the root of the host's tree
+	store  int            // a tmpfs that backs every directory of our own
+	layers map[string]int // overlays that wait to be placed
+
+	mu      sync.Mutex
+	steps   []plan.Mount
+	placed  map[string]uint64 // the id of the mount at each path
+	backing map[string]string // the directory in store behind each path
+	watch   *watcher
+}
+
+// Open prepares a view. It leaves the host's tree visible until Enter.
+func Open() (*View, error) {
+	// A mount that the host makes later would arrive writable.
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return nil, fmt.Errorf("making mounts private: %w", err)
+	}
+	host, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	store, err := newFilesystem("tmpfs", unix.MOUNT_ATTR_NODEV)
+	if err == nil {
+		err = attach(store, host) // only an attached mount can be cloned
+	}
+	if err != nil {
+		return nil, fmt.Errorf("mounting a tmpfs: %w", err)
+	}
+	return &View{host: host, store: store, layers: map[string]int{}, placed: map[string]uint64{}, backing: map[string]string{}}, nil
+}
+
+// HostRoot returns a path that leads the keeper alone to the host's root.
+func (v *View) HostRoot() string { return fmt.Sprintf("/proc/self/fd/%d", v.host) }
+
+// Enter mounts the steps and moves this process into them. If a guard cannot
+// be restored later, lost is called.
+func (v *View) Enter(steps []plan.Mount, lost func(error)) error {
+	root, err := v.source(steps[0], v.host, unix.S_IFDIR)
+	if err == nil {
+		defer unix.Close(root)
+		err = errors.Join(attach(root, v.store), unix.Fchdir(root), unix.Chroot("."))
+	}
+	if err != nil {
+		return fmt.Errorf("mounting the root: %w", err)
+	}
+	for _, m := range steps {
+		if m.Kind == plan.Proc { // watches are named through it
+			if err := v.place(m); err != nil {
+				return fmt.Errorf("mounting %v: %w", m, err)
+			}
+		}
+	}
+	v.watch = newWatcher(v.HostRoot())
+	if err := v.Update(steps); err != nil {
+		return err
+	}
+	go v.watch.run(func() {
+		if err := v.Refresh(); err != nil {
+			lost(err)
+		}
+	})
+	return nil
+}
+
+// Update adds what is new in steps.
+func (v *View) Update(steps []plan.Mount) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.steps = steps[1:]
+	return v.placeAll()
+}
+
+// Refresh restores the guards whose paths the host has created or replaced. A
+// mount belongs to a file, not to a name, so it goes when its file does.
+func (v *View) Refresh() error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.watch.changed() {
+		return nil
+	}
+	return v.placeAll()
+}
+
+func (v *View) placeAll() error {
+	v.watch.cover(v.steps)
+	for _, m := range v.steps {
+		if err := v.place(m); err != nil && !absent(err) {
+			return fmt.Errorf("mounting %v: %w", m, err)
+		}
+	}
+	return nil
+}
+
+// absent reports whether err means that a path leads nowhere, for the keeper
+// and so for commands too. The policy has resolved links, so none is followed.
+func absent(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) || errors.Is(err, errOutOfReach)
+}
+
+var errOutOfReach = fmt.Errorf("out of reach: %w", os.ErrPermission)

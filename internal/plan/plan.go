@@ -1,0 +1,139 @@
+//go:build linux && (amd64 || arm64)
+
+// Package plan compiles a policy into what the Linux keeper applies: a table
+// of paths, an ordered list of mounts and a choice of filters. It is pure, so
+// a plan can be printed and tested without a kernel.
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/internal/caches"
+	"github.com/cordon/cordon/internal/pathtree"
+	"github.com/cordon/cordon/internal/sysfilter"
+	"github.com/cordon/cordon/policy"
+)
+
+// The Landlock versions that change a plan.
+const (
+	LandlockRename      = 2 // Linux 5.19, which also made supervised calls steady
+	LandlockTruncate    = 3
+	LandlockTCP         = 4
+	LandlockScopes      = 6
+	LandlockUnixSockets = 9
+)
+
+// Kernel is what the host offers.
+type Kernel struct {
+	Namespaces bool
+	Listener   bool // a seccomp listener can be had
+	Landlock   int  // its version; 0 for none
+}
+
+// Plan describes one sandbox.
+type Plan struct {
+	Kernel
+	Entries     []policy.Entry // the policy's scan
+	Network     policy.Network
+	Limits      policy.Limits
+	Environment policy.Environment
+	RootAliased bool // the host's root directory is mounted somewhere else too
+	Denials     bool // observe and record what is refused
+
+	Scratch string // a private directory that ends with the sandbox
+	Private string // where redirected caches go: Scratch, or a lasting directory
+	Layers  string // where cache layers go; "" for none
+	Caches  []caches.Cache
+	Temp    []caches.Variable // points commands at Scratch, if they need it
+}
+
+// PrivateScratch is Scratch where there are namespaces.
+const PrivateScratch = "/dev/scratch"
+
+// The directories whose entries the host shares where there are no namespaces.
+const (
+	SharedMemory = "/dev/shm"
+	Terminals    = "/dev/pts"
+)
+
+var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
+// PrivateNetwork reports whether commands have a network stack of their own.
+func (p *Plan) PrivateNetwork() bool { return p.Namespaces && p.Network.Mode != policy.NetworkOpen }
+
+// Table returns the policy's entries together with the sandbox's own. Those of
+// layered are writable, since a private layer takes the writes.
+func (p *Plan) Table(layered []string) *Table {
+	entries := pathtree.Tree[policy.Entry]{}
+	for _, e := range p.Entries {
+		entries[e.Path] = e
+	}
+	own := func(access policy.Access, paths ...string) {
+		for _, path := range paths {
+			entries[path] = policy.Entry{Path: path, Access: access}
+		}
+	}
+	if sys, _ := entries.Deepest("/sys"); sys.Access == policy.Write {
+		own(policy.Read, "/sys")
+	}
+	own(policy.Read, "/dev", "/proc")
+	own(policy.Write, devices...)
+	own(policy.Write, SharedMemory, Terminals, "/dev/ptmx", Terminals+"/ptmx", p.Scratch, p.Private)
+	own(policy.Write, layered...)
+	return newTable(entries)
+}
+
+// Filter returns the seccomp filters that commands run under.
+func (p *Plan) Filter(t *Table, exists func(path string) bool) sysfilter.Parts {
+	const everyFile = sysfilter.Files | sysfilter.Creates | sysfilter.Sockets
+	oldSockets := p.Landlock < LandlockUnixSockets
+	switch {
+	case !p.Listener && oldSockets:
+		return sysfilter.Base | sysfilter.NoUnixSockets
+	case !p.Listener:
+		return sysfilter.Base
+	}
+	parts := sysfilter.Base | sysfilter.Names
+	if !p.Namespaces {
+		parts |= sysfilter.SharedKernel | everyFile
+		if p.Landlock < LandlockScopes {
+			parts |= sysfilter.Preemption
+		}
+	}
+	if p.Denials || p.Landlock == 0 { // without Landlock, a mount would not close a FIFO
+		parts |= everyFile
+	}
+	if slices.ContainsFunc(t.Guards(), func(e policy.Entry) bool { return !e.DirOnly && !exists(e.Path) }) {
+		parts |= sysfilter.Creates | sysfilter.Sockets // bind makes a file too
+	}
+	if oldSockets || len(p.Network.UnixSockets) > 0 {
+		parts |= sysfilter.Sockets
+	}
+	return parts
+}
+
+// String lists the plan's steps, one to a line, as if every path existed.
+func (p *Plan) String() string {
+	var b strings.Builder
+	t := p.Table(nil)
+	if p.Namespaces {
+		for _, m := range p.Mounts(t, nil, nil) {
+			fmt.Fprintln(&b, m)
+		}
+	} else {
+		for _, e := range t.Entries() {
+			fmt.Fprintf(&b, "%-9v %q\n", e.Access, e.Path)
+		}
+	}
+	fmt.Fprintf(&b, "%-9s %d\n%-9s %v\n", "landlock", p.Landlock, "seccomp", p.Filter(t, func(string) bool { return true }))
+	return b.String()
+}
+
+// IsDevice reports whether path is one that may name a usable device.
+func IsDevice(path string) bool {
+	return pathtree.Within(path, "/dev") && !slices.ContainsFunc([]string{SharedMemory, PrivateScratch}, func(dir string) bool {
+		return pathtree.Within(path, dir)
+	})
+}

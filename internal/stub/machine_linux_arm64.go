@@ -1,0 +1,3 @@
+package stub
+
+const elfMachine = 183 // EM_AARCH64

@@ -1,0 +1,198 @@
+//go:build linux && (amd64 || arm64)
+
+package supervisor
+
+import (
+	"errors"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// notification is struct seccomp_notif.
+type notification struct {
+	id  uint64
+	tid int32
+	_   uint32
+	registers
+}
+
+type registers struct {
+	nr   int32
+	_    uint32
+	ip   uint64
+	args [6]uint64
+}
+
+// result is how a call that did not fail is answered.
+type result struct {
+	value   int64
+	proceed bool // the kernel makes the call itself
+	// file, if set, is a descriptor to hand over; its number is the value.
+	file *handover
+}
+
+type handover struct {
+	fd    int
+	flags int // those of the open call
+}
+
+var proceed = result{proceed: true}
+
+func done(err error) (result, error) { return result{}, err }
+
+func (c *call) ioctl(request uintptr, arg unsafe.Pointer) (int, error) {
+	for {
+		n, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(c.Listener.FD), request, uintptr(arg))
+		if errno == 0 {
+			return int(n), nil
+		} else if errno != unix.EINTR {
+			return 0, errno
+		}
+	}
+}
+
+func (c *call) receive() error {
+	for {
+		c.reset()
+		_, err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c.notification))
+		if !errors.Is(err, unix.ENOENT) { // the caller left first
+			return err
+		}
+	}
+}
+
+// waiting reports whether the caller still waits for this call, and so whether
+// what was read under its id was really its own.
+func (c *call) waiting() bool {
+	_, err := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id))
+	return err == nil
+}
+
+// commit comes between reading the arguments and acting on them.
+func (c *call) commit() error {
+	if !c.waiting() {
+		return unix.ESRCH
+	}
+	if earlier := c.undelivered.take(c); earlier != nil {
+		return earlier
+	}
+	return nil
+}
+
+func (c *call) answer(r result, err error) {
+	var earlier *outcome
+	if err != nil && !errors.As(err, &earlier) {
+		earlier = c.undelivered.take(c) // its own first run may be why it failed
+	}
+	if earlier != nil {
+		r, err = earlier.result, nil
+	}
+	if r.file != nil && err == nil {
+		// A copy that is open for writing goes before the caller resumes, or
+		// running the file could fail as busy.
+		atOnce := c.Listener.Steady && r.file.flags&unix.O_ACCMODE == unix.O_RDONLY
+		var fd int
+		if fd, err = c.install(r.file, atOnce); interrupted(err) && c.undelivered.keep(c, r) {
+			return
+		}
+		_ = unix.Close(r.file.fd)
+		if r = (result{value: int64(fd)}); atOnce && err == nil {
+			return
+		}
+	}
+	response := struct { // struct seccomp_notif_resp
+		id    uint64
+		value int64
+		errno int32
+		flags uint32
+	}{id: c.id, value: r.value}
+	if err != nil {
+		errno := unix.EACCES
+		errors.As(err, &errno)
+		response.value, response.errno = 0, -int32(errno)
+	} else if r.proceed {
+		response.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	}
+	if _, sent := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response)); interrupted(sent) && err == nil && !r.proceed {
+		c.undelivered.keep(c, r)
+	}
+}
+
+// install gives the caller a copy of a descriptor, and returns its number. With
+// andAnswer, that number also ends the call.
+func (c *call) install(file *handover, andAnswer bool) (int, error) {
+	request := struct { // struct seccomp_notif_addfd
+		id                          uint64
+		flags, source, _, openFlags uint32
+	}{id: c.id, source: uint32(file.fd), openFlags: uint32(file.flags & unix.O_CLOEXEC)}
+	if andAnswer {
+		request.flags = unix.SECCOMP_ADDFD_FLAG_SEND
+	}
+	return c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request))
+}
+
+func interrupted(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) }
+
+// undelivered holds the results of calls that a signal interrupted after they
+// took effect, which can happen unless the listener is steady. The restarted
+// call gets that result, so that nothing happens twice.
+type undelivered struct {
+	mu       sync.Mutex
+	byThread map[int32]*outcome
+}
+
+// outcome is an error so that commit can cut a handler short with it.
+type outcome struct {
+	registers
+	copied string
+	result
+}
+
+func (*outcome) Error() string { return "the call was already made" }
+
+func (u *undelivered) keep(c *call, r result) bool {
+	const restartWithin = 2 * time.Second
+	if c.Listener.Steady { // the caller is dead
+		return false
+	}
+	tid, o := c.tid, &outcome{c.registers, string(c.copied), r}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.byThread == nil {
+		u.byThread = map[int32]*outcome{}
+	}
+	u.drop(tid)
+	u.byThread[tid] = o
+	time.AfterFunc(restartWithin, func() {
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		if u.byThread[tid] == o {
+			u.drop(tid)
+		}
+	})
+	return true
+}
+
+func (u *undelivered) drop(tid int32) {
+	if o := u.byThread[tid]; o != nil && o.file != nil {
+		_ = unix.Close(o.file.fd)
+	}
+	delete(u.byThread, tid)
+}
+
+func (u *undelivered) take(c *call) *outcome {
+	if c.Listener.Steady {
+		return nil
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	o := u.byThread[c.tid]
+	if o == nil || o.registers != c.registers || o.copied != string(c.copied) {
+		return nil
+	}
+	delete(u.byThread, c.tid)
+	return o
+}

@@ -1,0 +1,84 @@
+//go:build linux && (amd64 || arm64)
+
+package walls
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cordon/cordon/internal/pathtree"
+	"github.com/cordon/cordon/internal/plan"
+	"github.com/cordon/cordon/policy"
+)
+
+// Readable is the trees that Landlock lets commands read and run.
+//
+// Landlock can only grant, so a directory that holds a denied path is replaced
+// by its other entries. A writable one is granted whole, or programs built in
+// it could not run; then only the supervisor keeps its denied paths closed.
+type Readable pathtree.Tree[struct{}]
+
+// ReadableIn lists the trees to grant for t.
+func ReadableIn(t *plan.Table) Readable {
+	split := map[string]bool{}
+	for _, hole := range holes(t) {
+		for dir := range pathtree.Lineage(hole) {
+			split[dir] = true
+		}
+	}
+	r := Readable{}
+	offer := func(path string, mode fs.FileMode) {
+		if !split[path] && mode&(fs.ModeSymlink|fs.ModeDevice) == 0 && t.At(path).Access != policy.Deny {
+			r[path] = struct{}{}
+		}
+	}
+	for _, e := range t.Entries() {
+		if e.Path == plan.SharedMemory || plan.IsDevice(e.Path) || r.Covers(e.Path) {
+			continue
+		}
+		if info, err := os.Lstat(e.Path); err == nil {
+			offer(e.Path, info.Mode())
+		}
+	}
+	for dir := range split {
+		switch access := t.At(dir).Access; {
+		case dir == plan.SharedMemory || plan.IsDevice(dir):
+		case access == policy.Write:
+			r[dir] = struct{}{}
+		case access == policy.Read:
+			children, _ := os.ReadDir(dir)
+			for _, child := range children {
+				offer(filepath.Join(dir, child.Name()), child.Type())
+			}
+		}
+	}
+	return r
+}
+
+// Covers reports whether the wall lets commands read path.
+func (r Readable) Covers(path string) bool {
+	_, ok := pathtree.Tree[struct{}](r).Deepest(path)
+	return ok
+}
+
+// Enforces reports whether the wall alone refuses every read that t does.
+func (r Readable) Enforces(t *plan.Table) bool {
+	for _, hole := range holes(t) {
+		if r.Covers(hole) {
+			return false
+		}
+	}
+	return true
+}
+
+// holes are the paths that commands must not open by themselves.
+func holes(t *plan.Table) []string {
+	paths := []string{"/dev"}
+	for _, e := range t.Entries() {
+		if e.Access == policy.Deny {
+			paths = append(paths, e.Path)
+		}
+	}
+	return paths
+}

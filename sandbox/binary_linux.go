@@ -1,0 +1,148 @@
+//go:build linux && (amd64 || arm64)
+
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/internal/stub"
+	"github.com/cordon/cordon/policy"
+)
+
+// binary is the program that serves as keeper and stub. It is named through
+// /proc, so it stays the same program if its file is replaced.
+type binary struct {
+	host string // this process's directory in /proc
+	own  string // the program, as this process and its forks name it
+	// trampoline returns the path of the program that starts the stub.
+	trampoline func() (string, error)
+}
+
+// binaries and their descriptors last as long as the process does. A Cmd can be
+// started at any time, and its Path must never come to mean another file.
+var binaries struct {
+	sync.Mutex
+	known map[binaryKey]*binary
+}
+
+type binaryKey struct {
+	device, inode uint64 // of the helper; zero for the host's own binary
+	libraries     string
+}
+
+func findBinary(p *policy.Policy, helper string) (*binary, error) {
+	key, name := binaryKey{libraries: libraryPath(p)}, "exe"
+	if helper == "" && !isOwnProgram() {
+		return nil, &SetupError{Err: errors.New("this program cannot run itself again, being a plugin or a library"), Remedy: "name a cordon binary with sandbox.WithHelper"}
+	}
+	pid, err := os.Readlink("/proc/self")
+	if err != nil || pid != strconv.Itoa(os.Getpid()) {
+		return nil, &SetupError{Err: errors.New("/proc does not show this process"), Remedy: "mount the /proc of its PID namespace"}
+	}
+	file := -1
+	if helper != "" {
+		var stat unix.Stat_t
+		if file, err = openHelper(p, helper, &stat); err != nil {
+			return nil, &SetupError{Err: fmt.Errorf("the helper %q: %w", helper, err), Remedy: "install cordon outside the writable roots"}
+		}
+		key.device, key.inode, name = stat.Dev, stat.Ino, "fd/"+strconv.Itoa(file)
+	}
+
+	binaries.Lock()
+	defer binaries.Unlock()
+	if b, ok := binaries.known[key]; ok {
+		_ = unix.Close(file)
+		return b, nil
+	}
+	b := &binary{host: "/proc/" + pid, own: "/proc/self/" + name}
+	var made string
+	b.trampoline = func() (path string, err error) {
+		binaries.Lock()
+		defer binaries.Unlock()
+		if made == "" {
+			made, err = b.seal(stub.Trampoline(b.host+"/"+name, "LD_LIBRARY_PATH="+key.libraries))
+		}
+		return made, err
+	}
+	if binaries.known == nil {
+		binaries.known = map[binaryKey]*binary{}
+	}
+	binaries.known[key] = b
+	return b, nil
+}
+
+func openHelper(p *policy.Policy, path string, stat *unix.Stat_t) (int, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return -1, err
+	}
+	if p.Check(path).Access == policy.Write || p.Check(filepath.Dir(path)).Access == policy.Write {
+		return -1, errors.New("commands could replace it")
+	}
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(fd)
+	if err := unix.Fstat(fd, stat); err != nil {
+		return -1, err
+	}
+	const clear = 10 // of the numbers that the keeper's own descriptors take
+	return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, clear)
+}
+
+// libraryPath is the part of the host's LD_LIBRARY_PATH that the stub may use.
+// It starts unconfined, in a directory of the command's choosing.
+func libraryPath(p *policy.Policy) string {
+	return strings.Join(slices.DeleteFunc(filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")), func(dir string) bool {
+		return !filepath.IsAbs(dir) || strings.ContainsAny(dir, ";$") || p.Check(dir).Access == policy.Write
+	}), ":")
+}
+
+// seal puts a program in memory that nobody can change, and returns its path.
+func (b *binary) seal(program []byte) (string, error) {
+	const flags = unix.MFD_CLOEXEC | unix.MFD_ALLOW_SEALING
+	fd, err := unix.MemfdCreate("cordon", flags|unix.MFD_EXEC)
+	if errors.Is(err, unix.EINVAL) { // before Linux 6.3
+		fd, err = unix.MemfdCreate("cordon", flags)
+	}
+	if err != nil {
+		return "", &SetupError{Err: fmt.Errorf("making the launcher: %w", err), Remedy: "set vm.memfd_noexec below 2, or use Run"}
+	}
+	if _, err = unix.Write(fd, program); err == nil {
+		_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK|unix.F_SEAL_SEAL)
+	}
+	if err != nil {
+		return "", errors.Join(err, unix.Close(fd))
+	}
+	return b.host + "/fd/" + strconv.Itoa(fd), nil
+}
+
+// isOwnProgram reports whether running this process's executable again would
+// run this package's init functions before anything else's main.
+var isOwnProgram = sync.OnceValue(func() bool {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-buildmode", Value: "c-archive"}) {
+		return false
+	}
+	const startCode, endCode = 23, 24 // counted from the field after the name
+	stat, _ := os.ReadFile("/proc/self/stat")
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	if len(fields) <= endCode {
+		return true // the lack of /proc is reported by name
+	}
+	start, _ := strconv.ParseUint(fields[startCode], 10, 64)
+	end, _ := strconv.ParseUint(fields[endCode], 10, 64)
+	here := uint64(reflect.ValueOf(libraryPath).Pointer())
+	return start <= here && here < end
+})

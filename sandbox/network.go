@@ -1,0 +1,187 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cordon/cordon/internal/proxy"
+	"github.com/cordon/cordon/policy"
+)
+
+// loopback is the network that a backend gives its commands.
+type loopback interface {
+	// isPrivate reports whether it is apart from the host's.
+	isPrivate() bool
+	dial(ctx context.Context, to netip.AddrPort) (net.Conn, error)
+	// listen opens ports that commands may reach. Port 0 is any.
+	listen(ports []uint16) ([]net.Listener, error)
+	// setVariables adds to the environment of the command with each id.
+	setVariables(of func(id string) []string) error
+}
+
+// network is the host's side of a sandbox's connections: the proxy of a domain
+// list, and forwarded ports.
+type network struct {
+	proxy   *proxy.Server
+	serving sync.WaitGroup
+	clock   atomic.Uint64 // orders commands and refusals
+
+	mu      sync.Mutex
+	refused []refusal // oldest first
+}
+
+type refusal struct {
+	client, target string
+	at             uint64
+}
+
+func openNetwork(ended context.Context, p *policy.Policy, o options, inside loopback) (*network, error) {
+	n, granted := new(network), p.Network()
+	if len(granted.HostPorts) > 0 && inside.isPrivate() {
+		listeners, err := inside.listen(granted.HostPorts)
+		if err != nil {
+			return nil, fmt.Errorf("letting the host's ports in: %w", err)
+		}
+		for i, l := range listeners {
+			n.forward(ended, l, granted.HostPorts[i], dialHost)
+		}
+	}
+	if granted.Mode != policy.NetworkProxied {
+		return n, nil
+	}
+	config := proxy.Config{Allow: granted.Allow, Deny: granted.Deny, AllowLocal: granted.AllowLocalBinding, Env: os.Environ()}
+	if !granted.Managed {
+		config.Approve = o.approveHost
+	}
+	if o.denials {
+		config.OnRefusal = n.note
+	}
+	var err error
+	if n.proxy, err = proxy.New(config); err != nil {
+		return nil, err
+	}
+	listeners, err := inside.listen([]uint16{0})
+	if err == nil {
+		n.serving.Go(func() { _ = n.proxy.Serve(listeners[0]) })
+		err = inside.setVariables(func(id string) []string { return n.proxy.Variables(addressOf(listeners[0]), id) })
+	}
+	if err != nil {
+		_ = n.proxy.Close()
+		return nil, fmt.Errorf("starting the proxy: %w", err)
+	}
+	return n, nil
+}
+
+func (n *network) close() {
+	if n.proxy != nil {
+		_ = n.proxy.Close()
+	}
+	n.serving.Wait()
+}
+
+func addressOf(l net.Listener) netip.AddrPort {
+	address := l.Addr().(*net.TCPAddr).AddrPort()
+	return netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
+}
+
+// nextID names a command.
+func (n *network) nextID() string { return strconv.FormatUint(n.clock.Add(1), 10) }
+
+func (n *network) note(r proxy.Refusal) {
+	const kept = 1000
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	target := net.JoinHostPort(r.Host, strconv.Itoa(int(r.Port)))
+	n.refused = append(n.refused[max(0, len(n.refused)-kept):], refusal{r.Client, target, n.clock.Add(1)})
+}
+
+// refusals returns what the proxy refused a command. Clients tell the command
+// by their proxy credentials. One that sends none, as git does not, counts for
+// every command that was under way.
+func (n *network) refusals(id string) (denials []Denial) {
+	const most = 100
+	began, _ := strconv.ParseUint(id, 10, 64)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, r := range n.refused {
+		known := slices.ContainsFunc(denials, func(d Denial) bool { return d.Target == r.target })
+		if !known && len(denials) < most && (r.client == id || r.client == "" && r.at > began) {
+			denials = append(denials, Denial{Op: OpConnect, Target: r.target})
+		}
+	}
+	return denials
+}
+
+type dialer func(context.Context, netip.AddrPort) (net.Conn, error)
+
+func dialHost(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", to.String())
+}
+
+// localhost reaches a server on whichever loopback address it chose.
+func (dial dialer) localhost(ctx context.Context, port uint16) (net.Conn, error) {
+	conn, err := dial(ctx, netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), port))
+	if err != nil {
+		if conn, err := dial(ctx, netip.AddrPortFrom(netip.IPv6Loopback(), port)); err == nil {
+			return conn, nil
+		}
+	}
+	return conn, err
+}
+
+// forward joins each client of l to a port, until ctx ends.
+func (n *network) forward(ctx context.Context, l net.Listener, port uint16, dial dialer) {
+	context.AfterFunc(ctx, func() { _ = l.Close() })
+	n.serving.Go(func() {
+		defer l.Close()
+		for ctx.Err() == nil {
+			client, err := l.Accept()
+			if err != nil {
+				time.Sleep(time.Millisecond) // closing, or out of descriptors
+				continue
+			}
+			n.serving.Go(func() {
+				defer client.Close()
+				if server, err := dial.localhost(ctx, port); err == nil {
+					defer context.AfterFunc(ctx, func() { _, _ = client.Close(), server.Close() })()
+					proxy.Join(client, server)
+				}
+			})
+		}
+	})
+}
+
+// Dial connects to a TCP port on the sandbox's loopback.
+func (s *Sandbox) Dial(ctx context.Context, port uint16) (net.Conn, error) {
+	if s.ended.Err() != nil {
+		return nil, ErrClosed
+	}
+	return dialer(s.backend.dial).localhost(ctx, port)
+}
+
+// Forward opens a free port on the host's loopback that leads to a TCP port on
+// the sandbox's, so that a person can open a server there. It lasts until ctx
+// ends or the sandbox closes.
+func (s *Sandbox) Forward(ctx context.Context, port uint16) (address netip.AddrPort, err error) {
+	err = s.use(func() error {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		both, end := context.WithCancel(s.ended)
+		stop := context.AfterFunc(ctx, end)
+		context.AfterFunc(both, func() { stop() })
+		address = addressOf(l)
+		s.network.forward(both, l, port, s.backend.dial)
+		return nil
+	})
+	return address, err
+}
