@@ -166,7 +166,9 @@ func anyTree(t *rapid.T) (archive []string, files []string) {
 	archive = append(archive, "repo/link -> ../out/a", "out/link -> ../repo/a/b")
 	files = append(files, "repo/link/f", "out/link/f")
 
-	config := profileP + "[permissions.p.filesystem]\n"
+	config := pick(t, profileP+"[permissions.p.filesystem]\n",
+		user+"default_permissions = 'p'\n[permissions.p.filesystem]\n':root' = 'read'\n",
+		user+"default_permissions = 'p'\n[permissions.p.filesystem]\n':minimal' = 'read'\n':workspace_roots' = 'write'\n")
 	paths := slices.Concat(dirs, files, []string{"repo/link", "out/link", "repo/absent", "repo/a/absent/x"})
 	for _, path := range rapid.SliceOfNDistinct(rapid.SampledFrom(paths), 0, 6, rapid.ID).Draw(t, "paths") {
 		config += fmt.Sprintf("'$ROOT/%s' = '%s'\n", path, pick(t, "read", "write", "deny"))
