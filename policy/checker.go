@@ -38,9 +38,15 @@ func (p *Policy) Checker() func(path string) (resolved string, e Entry) {
 				l.visit(name)
 			}
 		}
-		if !target.Exists {
-			return "", l.at(target.Path)
+		e := l.at(target.Path)
+		for _, link := range target.Links {
+			if way := l.at(link); way.Access == Deny {
+				e = way
+			}
 		}
-		return target.Path, l.at(target.Path)
+		if !target.Exists {
+			return "", e
+		}
+		return target.Path, e
 	}
 }

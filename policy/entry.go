@@ -4,10 +4,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/cordon/cordon/internal/pathtree"
-	"github.com/cordon/cordon/internal/realpath"
 )
 
 // Access is what may be done to a path. Each level includes the one before.
@@ -50,30 +46,8 @@ func (e Entry) String() string { return e.Access.String() + " " + e.Path + ": " 
 // directory is the far end of a link or a .git file in some nested folder
 // only from a Scan, which building a sandbox makes.
 func (p *Policy) Check(path string) Entry {
-	files := realpath.Cache{}
-	target, err := files.Resolve(realpath.Join(p.dir, path))
-	if err != nil || strings.ContainsRune(path, 0) {
-		return Entry{Path: target.Path, Origin: builtIn("the path cannot be resolved")}
-	}
-	t := p.latest.Load()
-	if t == nil {
-		p.latest.CompareAndSwap(nil, p.lay(p.rules).table)
-		t = p.latest.Load()
-	}
-
-	// The walk would have met each of these on its way down.
-	l := p.layOver(t, files)
-	for _, path := range append(target.Links, target.Path) {
-		for _, name := range slices.Backward(slices.Collect(pathtree.Lineage(path))) {
-			l.visit(name)
-		}
-	}
-	for _, link := range target.Links {
-		if e := l.at(link); e.Access == Deny {
-			return e
-		}
-	}
-	return l.at(target.Path)
+	_, e := p.Checker()(path)
+	return e
 }
 
 // Scan returns every entry that a sandbox must enforce, one for each path and
