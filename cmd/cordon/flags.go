@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cordon/cordon/internal/escape"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -115,14 +113,4 @@ func printJSON(w io.Writer, v any) error {
 
 // printable escapes what a terminal would obey in a file's or a key's name.
 // Line feeds stay.
-func printable(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if r == '\n' || unicode.IsGraphic(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
-}
+func printable(s string) string { return escape.Text(s) }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"golang.org/x/term"
 )
 
 const maxLine = 64 << 10
@@ -84,6 +86,14 @@ func readLine(in io.Reader, result chan<- line) {
 		}
 	}
 	result <- line{err: fmt.Errorf("the answer is longer than %d bytes", maxLine)}
+}
+
+// IsTerminal reports whether f is a terminal.
+func IsTerminal(f *os.File) (is bool) {
+	if conn, err := f.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) { is = term.IsTerminal(int(fd)) })
+	}
+	return is
 }
 
 // prepare readies f for a question, if it is a terminal.

@@ -9,9 +9,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/cordon/cordon/internal/destructive"
 	"github.com/cordon/cordon/internal/hostmatch"
+	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/internal/shell"
 	"github.com/cordon/cordon/policy"
 )
@@ -124,7 +126,11 @@ func (s *Set) Match(c *shell.Command, programs Programs) Rule {
 	var strictest Rule
 	for cmd := range c.All() {
 		program := cmd.Args[0].Text
-		for _, name := range slices.Compact([]string{program, path.Clean(program), cmd.Name()}) {
+		names := []string{program, path.Clean(program), cmd.Name()}
+		if realpath.FoldsCase {
+			names = append(names, shell.BaseName(strings.ToLower(program)))
+		}
+		for _, name := range slices.Compact(names) {
 			for _, r := range s.byProgram[name] {
 				if r.Decision > Allow && r.outranks(strictest) && r.matches(cmd.Args) {
 					strictest = *r

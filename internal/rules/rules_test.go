@@ -42,6 +42,7 @@ func TestErrorsNameTheLineAndTheRemedy(t *testing.T) {
 		`network_rule("a.test", "ftp", "allow")`:        `"ftp"`,
 		`host_executable("a", ["/bin/b"])`:              `"/bin/b"`,
 		`load("b.rules", "c")`:                          "stand alone",
+		"prefix_rule('caf\xe9')":                        "UTF-8",
 		`print(1)`:                                      "print",
 		"while True: pass":                              "while",
 		"def f(): f()\nf()":                             "nest more than",

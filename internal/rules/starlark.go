@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
@@ -35,6 +36,11 @@ func (f *file) run(text []byte) error {
 	source := string(text)
 	if line := lineNestedTooDeep(source); line > 0 {
 		return fault(f.at(line), fmt.Errorf("brackets nest more than %d deep", MaxDepth))
+	}
+	for i, line := range strings.Split(source, "\n") {
+		if !utf8.ValidString(line) { // a pattern in another encoding would never match
+			return fault(f.at(int32(i+1)), errors.New("the text is not UTF-8; save the file in that encoding"))
+		}
 	}
 	thread := &starlark.Thread{
 		OnMaxSteps: checkLimits,

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"path/filepath"
+	"runtime"
 	"strings"
 )
 
@@ -49,8 +51,11 @@ func Analyze(argv []string) *Command {
 // Name returns the program's name without its directory.
 func (c *Command) Name() string { return BaseName(c.Args[0].Text) }
 
-// BaseName returns a program's name without its directory.
+// BaseName returns a program's name without its directory, or its ".exe" on Windows.
 func BaseName(program string) string {
+	if runtime.GOOS == "windows" {
+		program = strings.TrimSuffix(filepath.ToSlash(program), ".exe")
+	}
 	return program[strings.LastIndexByte(program, '/')+1:]
 }
 

@@ -1,4 +1,4 @@
-package printable
+package escape
 
 import (
 	"testing"

@@ -1,5 +1,5 @@
-// Package printable makes others' text safe to show on a terminal.
-package printable
+// Package escape makes others' text safe to show on a terminal.
+package escape
 
 import (
 	"strconv"
