@@ -52,6 +52,7 @@ func newRootCommand() *cobra.Command {
 	g.register(root)
 	root.AddCommand(newRunCommand(g))
 	root.AddCommand(newStatusCommand(g))
+	root.AddCommand(newCheckCommand(g))
 	root.AddCommand(newTrustCommand(g))
 	root.AddCommand(newInstructionsCommand(g))
 	root.AddCommand(newInitCommand(g))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cordon/cordon/approval"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 )
@@ -37,7 +38,7 @@ func (f *sandboxFlags) options() []sandbox.Option {
 
 type runFlags struct {
 	sandboxFlags
-	logDenials bool
+	logDenials, ask bool
 }
 
 func newRunCommand(g *globals) *cobra.Command {
@@ -59,12 +60,19 @@ The status is 125 if cordon itself fails, 126 if the command cannot be run and
 			if err != nil {
 				return err
 			}
+			if f.ask {
+				return f.runAsking(cmd.Context(), g, p, args)
+			}
+			if p, err = approval.ApplyNetworkRules(p); err != nil {
+				return err
+			}
 			res, err := f.run(cmd.Context(), p, args)
 			return f.finish(g, res, err)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().BoolVar(&f.logDenials, "log-denials", false, "print what was refused, and the setting that would allow it")
+	cmd.Flags().BoolVar(&f.ask, "ask", false, "follow the approval policy, rules and hooks, and offer a grant after a denial")
 	f.register(cmd)
 	return cmd
 }
@@ -77,11 +85,7 @@ func (f *runFlags) run(ctx context.Context, p *policy.Policy, args []string) (sa
 	signals, listening := make(chan os.Signal, 16), make(chan struct{})
 	go func() { // each signal takes a while, so this goes on beside New
 		defer close(listening)
-		for _, sig := range relayedSignals {
-			if !signal.Ignored(sig) { // as under nohup, which the command inherits
-				signal.Notify(signals, sig)
-			}
-		}
+		catchSignals(signals)
 	}()
 	sb, err := sandbox.New(p, opts...)
 	if err != nil {
@@ -99,6 +103,14 @@ func (f *runFlags) run(ctx context.Context, p *policy.Policy, args []string) (sa
 		}
 	}()
 	return process.Wait()
+}
+
+func catchSignals(signals chan<- os.Signal) {
+	for _, sig := range relayedSignals {
+		if !signal.Ignored(sig) { // as under nohup, which the command inherits
+			signal.Notify(signals, sig)
+		}
+	}
 }
 
 // commandFor describes a command that uses this process's streams.

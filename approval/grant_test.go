@@ -1,0 +1,30 @@
+package approval
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cordon/cordon/internal/rules"
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/policy/policytest"
+	"github.com/cordon/cordon/sandbox"
+)
+
+func TestGrantedHostIsTheOnlyOneOpened(t *testing.T) {
+	f := policytest.Load(t, `
+-- home/.codex/rules/a.rules --
+network_rule("ruled.test", "https", "allow")
+-- home/.codex/config.toml --
+default_permissions = "off"
+[permissions.off]
+extends = ":workspace"
+network = { enabled = false, domains = { "dormant.test" = "allow" } }
+`, policy.Options{})
+	set, err := rules.Load(f.Policy)
+	require.NoError(t, err)
+	wider, err := widen(f.Policy, set, []Grant{{sandbox.OpConnect, "granted.test"}})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"granted.test"}, wider.Network().Allow)
+}

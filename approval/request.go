@@ -1,0 +1,102 @@
+package approval
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net"
+	"os/exec"
+	"strconv"
+	"strings"
+
+	"github.com/cordon/cordon/internal/shell"
+	"github.com/cordon/cordon/sandbox"
+)
+
+// Request is something that an agent wants done: a [Command], an [Edit], a
+// [Connection] or a [Tool] call.
+type Request interface {
+	// String describes the request. It holds the agent's text unescaped.
+	String() string
+
+	// identity is all that a remembered answer must match.
+	identity() []any
+}
+
+// Command is a request to run a program.
+type Command struct {
+	Args []string // the program, then its arguments
+	Dir  string   // relative to the workspace; "" is the workspace
+
+	// Escalate asks to run outside the sandbox, and Justification is the agent's reason.
+	Escalate      bool
+	Justification string
+
+	// These are the host's, and are as in exec.Cmd. Env is neither shown nor
+	// analysed, so variables that the agent chose belong in Args, behind env.
+	Env            []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+
+	// Launch makes each run, for a host that sends signals or adds to the Cmd.
+	// Nil is [sandbox.Sandbox.Run].
+	Launch func(context.Context, *sandbox.Sandbox, *exec.Cmd) (sandbox.Result, error)
+}
+
+func (c Command) String() string {
+	if len(c.Args) == 3 && shell.Analyze(c.Args).Shell {
+		return "run with " + shell.Quote(c.Args[:2]) + "\n" + c.Args[2] // a script reads best unquoted
+	}
+	return "run " + shell.Quote(c.Args)
+}
+
+func (c Command) identity() []any { return []any{"command", c.Args, c.Dir, c.Env} }
+
+// Edit is a request to change files. Relative paths start at the workspace.
+type Edit struct {
+	Write  []string // to create or change; a link stands for its target
+	Remove []string // a link stands for itself
+	Patch  string   // the change itself, if the host has it, for hooks and the approver to read
+}
+
+func (e Edit) String() string {
+	var lines []string
+	if len(e.Write) > 0 {
+		lines = append(lines, "write "+shell.Quote(e.Write))
+	}
+	if len(e.Remove) > 0 {
+		lines = append(lines, "remove "+shell.Quote(e.Remove))
+	}
+	return strings.TrimSuffix(strings.Join(lines, " and ")+"\n"+e.Patch, "\n")
+}
+
+func (e Edit) identity() []any { return []any{"edit", e.Write, e.Remove, e.Patch} }
+
+// Connection is a request to reach a host on the network.
+type Connection struct {
+	Host string
+	Port uint16
+}
+
+func (c Connection) String() string { return "connect to " + c.address() }
+
+func (c Connection) address() string { return net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))) }
+
+func (c Connection) identity() []any { return []any{"connection", c.address()} }
+
+// Tool is a request to call a tool of an MCP server or an app.
+type Tool struct {
+	Server    string // its key under mcp_servers or, with App, under apps
+	App       bool
+	Name      string
+	Arguments json.RawMessage
+
+	// The tool's annotations. Nil means that the server gave none.
+	ReadOnlyHint, DestructiveHint, OpenWorldHint *bool
+}
+
+func (t Tool) String() string {
+	return strings.TrimSuffix("call "+shell.Quote([]string{t.Name})+" of "+shell.Quote([]string{t.Server})+"\n"+string(t.Arguments), "\n")
+}
+
+func (t Tool) identity() []any { return []any{"tool", t.Server, t.App, t.Name, string(t.Arguments)} }

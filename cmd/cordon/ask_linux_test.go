@@ -1,0 +1,79 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"flag"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// runOnTerminal runs "cordon run" in a process and on a terminal of its own,
+// types keys at each question, and returns how it ended. The calling test must
+// begin with becomeCordon.
+func runOnTerminal(t *testing.T, keys string, args ...string) (state, screen string) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, self, append([]string{"-test.run=^" + t.Name() + "$", "run"}, args...)...)
+	terminal, err := pty.Start(cmd)
+	require.NoError(t, err)
+	defer terminal.Close()
+	for r := bufio.NewReader(terminal); err == nil; {
+		var text string
+		text, err = r.ReadString(':')
+		if screen += text; strings.HasSuffix(text, "n, q:") {
+			_, _ = terminal.WriteString(keys)
+		}
+	}
+	_ = cmd.Wait()
+	return cmd.ProcessState.String(), screen
+}
+
+// becomeCordon is the other half of runOnTerminal.
+func becomeCordon() {
+	if flag.Arg(0) == "run" {
+		os.Args = append([]string{"cordon"}, flag.Args()...)
+		main()
+	}
+}
+
+func TestRunAsks(t *testing.T) {
+	becomeCordon()
+	made := filepath.Join(enterFixture(t, "-- out/ --"), "out", "made")
+	for keys, want := range map[string]string{"n\r": "exit status 1", "q\r": "exit status 125", "\x04": "exit status 1", "\x03": "signal: interrupt"} {
+		state, screen := runOnTerminal(t, keys, "--ask", "-s", "read-only", "touch", made)
+		assert.Equal(t, want, state, screen)
+		assert.NoFileExists(t, made)
+	}
+	state, screen := runOnTerminal(t, "y\r", "--ask", "-s", "read-only", "touch", made)
+	assert.Equal(t, "exit status 0", state)
+	assert.Contains(t, screen, "write "+filepath.Dir(made)+"\r\n")
+	assert.FileExists(t, made)
+}
+
+func TestRunHonoursNetworkRules(t *testing.T) {
+	becomeCordon()
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer server.Close()
+	enterFixture(t, "-- home/.codex/rules/ --")
+	script := `p=${http_proxy##*[/@]}; exec 3<>/dev/tcp/${p/:/\/} && printf 'GET ` + server.URL + `/ HTTP/1.0\r\n\r\n' >&3 && head -1 <&3`
+	for decision, want := range map[string]string{"allow": " 200 ", "deny": " 403 "} {
+		rule := `network_rule("127.0.0.1", "http", "` + decision + `")`
+		require.NoError(t, os.WriteFile("../home/.codex/rules/a.rules", []byte(rule), 0o600))
+		_, screen := runOnTerminal(t, "", "-s", "workspace-write", "-c", "sandbox_workspace_write.network_access=true",
+			"-c", `cordon.network.domains={"a.test"="allow"}`, "bash", "-c", script)
+		assert.Contains(t, screen, want)
+	}
+}
