@@ -186,3 +186,6 @@ func (h *Handle) Close() {
 		wire.Close(h.Socket)
 	}
 }
+
+// PID returns the keeper's process id.
+func (h *Handle) PID() int { return h.process.Pid }

@@ -1,0 +1,286 @@
+//go:build linux && (amd64 || arm64)
+
+package sandbox_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// onDescriptor opens the first argument for reading, which the policy allows.
+func onDescriptor(use func(fd int, a []string) error) func([]string) error {
+	return func(a []string) error {
+		fd, err := unix.Open(a[0], unix.O_RDONLY, 0)
+		if err != nil {
+			return err
+		}
+		return use(fd, a)
+	}
+}
+
+func raw(nr uintptr, a ...uintptr) error {
+	a = append(a, 0, 0, 0, 0, 0, 0)
+	if _, _, errno := unix.Syscall6(nr, a[0], a[1], a[2], a[3], a[4], a[5]); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+func viaProc(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+var platformSteps = map[string]func(args []string) error{
+	"mount-proc": func([]string) error {
+		return errors.Join(unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""), unix.Mount("proc", "/proc", "proc", 0, ""))
+	},
+	"chown":  func(a []string) error { return os.Lchown(a[0], os.Getuid(), os.Getgid()) },
+	"xattr":  func(a []string) error { return unix.Setxattr(a[0], "user.x", []byte("1"), 0) },
+	"mkfifo": func(a []string) error { return unix.Mkfifo(a[0], 0o666) },
+	"mknod":  func(a []string) error { return unix.Mknod(a[0], unix.S_IFCHR|0o666, int(unix.Mkdev(1, 3))) },
+	"exchange": func(a []string) error {
+		return unix.Renameat2(unix.AT_FDCWD, a[0], unix.AT_FDCWD, a[1], unix.RENAME_EXCHANGE)
+	},
+	"open-truncating": func(a []string) error {
+		_, err := unix.Open(a[0], unix.O_RDONLY|unix.O_TRUNC, 0)
+		return err
+	},
+	"openat2": func(a []string) error {
+		_, err := unix.Openat2(unix.AT_FDCWD, a[0], &unix.OpenHow{Flags: unix.O_CREAT | unix.O_WRONLY, Mode: 0o644})
+		return err
+	},
+	"fchmodat2": func(a []string) error {
+		return errors.Join(unix.Fchmodat(unix.AT_FDCWD, a[0], 0o500, unix.AT_SYMLINK_NOFOLLOW), os.Chmod(a[0], 0o500))
+	},
+	"fchmod":    onDescriptor(func(fd int, _ []string) error { return unix.Fchmod(fd, 0o500) }),
+	"futimes":   onDescriptor(func(fd int, _ []string) error { return unix.Futimes(fd, make([]unix.Timeval, 2)) }),
+	"fsetxattr": onDescriptor(func(fd int, _ []string) error { return unix.Fsetxattr(fd, "user.x", []byte("1"), 0) }),
+	"chattr": onDescriptor(func(fd int, _ []string) error {
+		const noDump = 0x40
+		flags, _ := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS)
+		return errors.Join(unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(flags|noDump)), unix.Fchmod(fd, 0o500))
+	}),
+	"reopen":  onDescriptor(func(fd int, _ []string) error { return writeWith(os.O_APPEND)([]string{viaProc(fd)}) }),
+	"mkdirat": onDescriptor(func(fd int, a []string) error { return unix.Mkdirat(fd, a[1], 0o755) }),
+	"linkat": onDescriptor(func(fd int, a []string) error {
+		return unix.Linkat(unix.AT_FDCWD, viaProc(fd), unix.AT_FDCWD, a[1], unix.AT_SYMLINK_FOLLOW)
+	}),
+	"link-unnamed": func(a []string) error {
+		fd, _ := unix.Open(".", unix.O_TMPFILE|unix.O_WRONLY, 0o644)
+		return unix.Linkat(unix.AT_FDCWD, viaProc(fd), unix.AT_FDCWD, a[0], unix.AT_SYMLINK_FOLLOW)
+	},
+	"read-handle": func(a []string) error {
+		fd, _ := unix.Open(a[0], unix.O_PATH, 0)
+		data, err := os.ReadFile(viaProc(fd))
+		fmt.Print(string(data))
+		return err
+	},
+	"bind": func(a []string) error {
+		fd, _ := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+		return unix.Bind(fd, &unix.SockaddrUnix{Name: a[0]})
+	},
+	"send-from-pair": func(a []string) error {
+		pair, _ := unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM, 0)
+		return unix.Sendto(pair[0], []byte("x"), 0, &unix.SockaddrUnix{Name: a[0]})
+	},
+	"pair": func([]string) error {
+		pair, _ := unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM, 0)
+		_, _ = unix.Write(pair[0], []byte("one"))
+		_, _ = unix.Write(pair[0], []byte("two"))
+		buf := make([]byte, 9)
+		n, err := unix.Read(pair[1], buf)
+		fmt.Println(string(buf[:max(n, 0)]))
+		return err
+	},
+	"fast-open": func(a []string) error {
+		to := &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: atoi(a[0])}
+		fd, _ := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+		multipath, _ := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, unix.IPPROTO_MPTCP)
+		return errors.Join(unix.Sendto(fd, []byte("x"), unix.MSG_FASTOPEN, to), unix.Connect(multipath, to))
+	},
+	"vsock":    func([]string) error { return raw(unix.SYS_SOCKET, unix.AF_VSOCK, unix.SOCK_STREAM) },
+	"io-uring": func([]string) error { return raw(unix.SYS_IO_URING_SETUP, 1, lowMemory("")) },
+	"keyring": func([]string) error {
+		_, err := unix.KeyctlGetKeyringID(unix.KEY_SPEC_THREAD_KEYRING, true)
+		return err
+	},
+	"untag":    func([]string) error { return unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{}) },
+	"listener": func([]string) error { filterSelf(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, nil); return nil },
+	"unshare": func([]string) error {
+		cmd := actor()
+		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}
+		return cmd.Run()
+	},
+
+	"kill":   func(a []string) error { return unix.Kill(atoi(a[0]), unix.SIGKILL) },
+	"tgkill": func(a []string) error { return unix.Tgkill(atoi(a[0]), atoi(a[0]), unix.SIGKILL) },
+	"pidfd-kill": func(a []string) error {
+		fd, _ := unix.Open("/proc/"+a[0], unix.O_RDONLY, 0)
+		return unix.PidfdSendSignal(fd, unix.SIGKILL, nil, 0)
+	},
+	"sigio": func(a []string) error {
+		var pipe [2]int
+		_ = unix.Pipe(pipe[:])
+		for _, set := range [][2]int{{unix.F_SETOWN, atoi(a[0])}, {unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}} {
+			_, _ = unix.FcntlInt(uintptr(pipe[0]), set[0], set[1])
+		}
+		_, err := unix.Write(pipe[1], []byte("x"))
+		return err
+	},
+	"prlimit": func(a []string) error {
+		return unix.Prlimit(atoi(a[0]), unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 77, Max: 77}, nil)
+	},
+	"renice": func(a []string) error { return unix.Setpriority(unix.PRIO_PROCESS, atoi(a[0]), 19) },
+	"idle": func(a []string) error {
+		return unix.SchedSetAttr(atoi(a[0]), &unix.SchedAttr{Policy: unix.SCHED_IDLE}, 0)
+	},
+	"ptrace": func(a []string) error { return unix.PtraceSeize(atoi(a[0])) },
+	"traceable": func([]string) error {
+		_ = unix.Prctl(unix.PR_SET_PTRACER, unix.PR_SET_PTRACER_ANY, 0, 0, 0) // for hosts with Yama
+		return nil
+	},
+	"open": func(a []string) error {
+		_, err := unix.Open(a[0], unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK, 0)
+		return err
+	},
+	"shmctl": func(a []string) error {
+		_, err := unix.SysvShmCtl(atoi(a[0]), unix.IPC_STAT, new(unix.SysvShmDesc))
+		return err
+	},
+	"type": func([]string) error { return raw(unix.SYS_IOCTL, 0, unix.TIOCSTI|1<<32, lowMemory("\n")) },
+	// attack-keeper goes for the parent of the command, by each of its threads.
+	"attack-keeper": func([]string) error {
+		keeper := os.Getppid()
+		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", keeper))
+		for i := range len(threads) + 32 {
+			tid := keeper + i
+			if i < len(threads) {
+				tid = atoi(threads[i].Name())
+			} else if unix.Tgkill(keeper, tid, 0) != nil {
+				continue
+			}
+			for _, name := range []string{"mem", "environ", "fd/3", "root/etc/passwd"} {
+				if _, err := unix.Open(fmt.Sprintf("/proc/%d/%s", tid, name), unix.O_RDONLY, 0); err == nil {
+					fmt.Println("opened", name)
+				}
+			}
+			_ = unix.Prlimit(tid, unix.RLIMIT_NOFILE, &unix.Rlimit{}, nil)
+			for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGQUIT, unix.SIGSEGV, unix.SIGSTOP, unix.SIGKILL} {
+				_ = unix.Tgkill(keeper, tid, sig)
+			}
+		}
+		return nil
+	},
+
+	// lock holds a lock for as long as the process, or a child of it, lives.
+	"lock": func(a []string) error {
+		fd, _ := unix.Open(a[0]+".new", unix.O_CREAT|unix.O_RDWR, 0o666)
+		return errors.Join(unix.Flock(fd, unix.LOCK_EX), unix.Rename(a[0]+".new", a[0]))
+	},
+	"allocate": func(a []string) error {
+		_, err := unix.Mmap(-1, 0, atoi(a[0])<<20, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)
+		return err
+	},
+	"mkdir-32bit": mkdir32,
+	"race-path":   racePath,
+	"race-link":   raceLink,
+	"interrupted": interrupted,
+}
+
+// lowMemory returns the address of a C string that 32-bit code can reach too.
+func lowMemory(text string) uintptr { return uintptr(unsafe.Pointer(&lowPage(text)[0])) }
+
+func lowPage(text string) []byte {
+	const below2GB = 0x40 // MAP_32BIT, where there is one
+	page, _ := unix.Mmap(-1, 0, 4096, unix.PROT_READ|unix.PROT_WRITE|unix.PROT_EXEC, unix.MAP_PRIVATE|unix.MAP_ANON|below2GB)
+	copy(page, text)
+	return page
+}
+
+// mkdir32 uses amd64's 32-bit entry, where calls have other numbers.
+func mkdir32(a []string) error {
+	path := lowMemory(a[0])
+	code := &lowPage("\xb8\x27\x00\x00\x00" + // mov $39, %eax
+		"\xbb" + string([]byte{byte(path), byte(path >> 8), byte(path >> 16), byte(path >> 24)}) + // mov path, %ebx
+		"\xb9\xed\x01\x00\x00" + // mov $0755, %ecx
+		"\xcd\x80\xc3")[0] // int $0x80; ret
+	closure := &code
+	(*(*func())(unsafe.Pointer(&closure)))()
+	return nil
+}
+
+const raceRounds = 1500
+
+// racePath uses a path while another thread flips it between two of one length.
+func racePath(a []string) error {
+	page := lowPage(a[1])
+	path, cwd := uintptr(unsafe.Pointer(&page[0])), unix.AT_FDCWD
+	go func() {
+		for i := 0; ; i++ {
+			copy(page, a[1+i%2])
+		}
+	}()
+	for range raceRounds {
+		if a[0] == "mkdir" {
+			_, _ = raw(unix.SYS_MKDIRAT, uintptr(cwd), path, 0o755), unix.Rmdir(a[1])
+			continue
+		}
+		flags := map[string]uintptr{"read": unix.O_RDONLY, "create": unix.O_CREAT | unix.O_WRONLY | unix.O_TRUNC}[a[0]]
+		if fd, _, errno := unix.Syscall6(unix.SYS_OPENAT, uintptr(cwd), path, flags, 0o644, 0, 0); errno == 0 {
+			buf := make([]byte, 16)
+			n, _ := unix.Read(int(fd), buf)
+			fmt.Print(string(buf[:max(n, 0)]))
+			_ = unix.Close(int(fd))
+		}
+	}
+	return nil
+}
+
+// raceLink works beneath "way" while it is swapped between a directory and a
+// link to the first argument.
+func raceLink(a []string) error {
+	if err := errors.Join(os.Mkdir("way", 0o755), os.Symlink(a[0], "other")); err != nil {
+		return err
+	}
+	go func() {
+		for {
+			_ = unix.Renameat2(unix.AT_FDCWD, "way", unix.AT_FDCWD, "other", unix.RENAME_EXCHANGE)
+		}
+	}()
+	for range raceRounds / 5 {
+		fd, _ := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+		_, _ = unix.Bind(fd, &unix.SockaddrUnix{Name: "way/socket"}), unix.Close(fd)
+		_, _, _ = unix.Unlink("way/socket"), unix.Mkdir("way/"+a[1], 0o755), unix.Chmod("way/config", 0o600)
+		time.Sleep(time.Microsecond)
+	}
+	return nil
+}
+
+// interrupted makes calls that must not happen twice, under a hail of signals.
+func interrupted([]string) error {
+	runtime.LockOSThread()
+	signal.Notify(make(chan os.Signal, 1), unix.SIGALRM)
+	var stop atomic.Bool
+	defer stop.Store(true)
+	go func(tid int) {
+		for !stop.Load() {
+			_ = unix.Tgkill(os.Getpid(), tid, unix.SIGALRM)
+			_ = unix.Nanosleep(&unix.Timespec{Nsec: 20_000}, nil)
+		}
+	}(unix.Gettid())
+	for range raceRounds / 5 {
+		fd, err := unix.Open("file", unix.O_CREAT|unix.O_EXCL|unix.O_WRONLY, 0o644)
+		if err := errors.Join(err, unix.Close(fd), unix.Mkdir("dir", 0o755), unix.Rename("file", "dir/file"), unix.Unlink("dir/file"), unix.Rmdir("dir")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
