@@ -120,8 +120,10 @@ func meaning(c Choice, q Question) string {
 		return "yes, and to any later change to these files in this session"
 	case c == Session:
 		return "yes, and to the same request for the rest of the session"
+	case c == Always && isCommand && q.Grants == nil:
+		return "always, with further arguments too: save " + q.Rule
 	case c == Always:
-		return "always: save " + q.Rule
+		return "always, on any port: save " + q.Rule
 	case c == Unconfined:
 		return "run it once OUTSIDE the sandbox"
 	case c == Abort:

@@ -64,6 +64,11 @@ func sameArgs(a, b *Command) bool { return slices.Equal(a.Args, b.Args) }
 // read walks the source a statement at a time, since a shell runs those that
 // come before a syntax error.
 func (w *walker) read(dialect syntax.LangVariant) {
+	defer func() {
+		if fault := recover(); fault != nil { // the text is an agent's, and must not bring the host down
+			w.script.fail(fmt.Errorf("the script cannot be read: %v", fault))
+		}
+	}()
 	parser := syntax.NewParser(syntax.Variant(dialect))
 	var stmts []*syntax.Stmt // here-documents are filled in after their statement is yielded
 	for stmt, err := range parser.StmtsSeq(shallowReader{strings.NewReader(w.source)}) {
