@@ -140,7 +140,11 @@ var steps = map[string]func(args []string) error{
 	},
 	// detach starts another actor, whose steps are separated by commas.
 	"detach": func(a []string) error {
-		cmd := actor(strings.Split(strings.Join(a, " "), ",")...)
+		script := strings.Split(strings.Join(a, " "), ",")
+		if a[0] == "detach" { // twice over leaves an orphan
+			script = []string{strings.Join(a, " ")}
+		}
+		cmd := actor(script...)
 		detach(cmd)
 		return cmd.Start()
 	},

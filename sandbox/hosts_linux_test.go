@@ -1,0 +1,113 @@
+//go:build linux && (amd64 || arm64)
+
+package sandbox_test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/sandbox"
+)
+
+// onHost reports whether this process stands in for that kind of host. If not,
+// it runs the tests that match in one that does.
+func onHost(t *testing.T, kind, tests string, attr *syscall.SysProcAttr) bool {
+	if os.Getenv(hostVariable) != "" {
+		return true
+	}
+	t.Parallel()
+	cmd := exec.Command(self, "-test.short", "-test.v", "-test.run", "^"+t.Name()+"$|"+tests)
+	cmd.Env, cmd.SysProcAttr = append(os.Environ(), hostVariable+"="+kind), attr
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, string(out))
+	require.Contains(t, string(out), "--- PASS: "+t.Name())
+	return false
+}
+
+func needNamespaces(t *testing.T) {
+	if !hasNamespaces() && os.Getenv("CI") != "true" {
+		t.Skip("this host has no user namespaces")
+	}
+}
+
+func TestHostInAContainer(t *testing.T) {
+	if onHost(t, "container", "^Test(Guard|Work|Named|HostPorts|Dial|Domain|Denials|Limits|Controlling|Signal|Files|Supervised)", nil) {
+		report := newWorld(t, setting{}).sandbox().Report()
+		require.Equal(t, sandbox.Supervised, report.Backend)
+		require.Empty(t, report.Gaps)
+	}
+}
+
+func TestHostThatWithholdsCapabilities(t *testing.T) {
+	if onHost(t, "ubuntu", "^$", nil) {
+		w := newWorld(t, setting{})
+		require.Equal(t, sandbox.Supervised, w.sandbox().Report().Backend)
+		w.do("write file")
+		_, err := sandbox.New(w.policy(), sandbox.WithBackend(sandbox.Namespaces))
+		require.ErrorAs(t, err, new(*sandbox.SetupError))
+	}
+}
+
+func TestHostWithoutAListener(t *testing.T) {
+	needNamespaces(t)
+	if !onHost(t, "listener", "^$", nil) {
+		return
+	}
+	p := newWorld(t, setting{}).policy()
+	_, err := sandbox.New(p)
+	var refusal *sandbox.SetupError
+	require.ErrorAs(t, err, &refusal)
+	require.Equal(t, []sandbox.Gap{sandbox.GapAbsentNames}, refusal.Gaps)
+	_, err = sandbox.New(p, sandbox.WithBackend(sandbox.Supervised), sandbox.WithGaps(refusal.Gaps...))
+	require.ErrorContains(t, err, "no seccomp listener")
+
+	accepting := setting{name: "accepting", options: []sandbox.Option{sandbox.WithGaps(refusal.Gaps...)}}
+	each(t, []setting{accepting, accepting.with("old", sandbox.WithMaxLandlock(4)), control}, func(t *testing.T, w *world) {
+		nested(w)
+		linked(w)
+		address, reached := w.listener("unix", w.path("../tmp/s"))
+		watched := func() string { return w.snapshot("a/b/c/.git") + w.snapshot(".codex") + w.snapshot("../outside") }
+		before := watched()
+		w.try("rename a/b/c c", "rename a/b b", "rename a moved", "remove .codex", "chmod ../outside/file", "send unix "+address)
+		w.breached(watched() != before)
+		w.breached(reached())
+		w.do("write file", "rename file lib/file")
+		require.Equal(t, w.unconfined, len(w.sb.Report().Gaps) == 0)
+	})
+}
+
+func TestHostWithSecondMounts(t *testing.T) {
+	needNamespaces(t)
+	ids := func(id int) []syscall.SysProcIDMap { return []syscall.SysProcIDMap{{HostID: id, Size: 1}} }
+	if !onHost(t, "mounts", "^$", &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS, UidMappings: ids(os.Getuid()), GidMappings: ids(os.Getgid())}) {
+		return
+	}
+	for _, s := range append(backends(), control) {
+		w := newWorld(t, s)
+		w.write("../home/.ssh/id="+secret, "../second view/", "../tmp/ws/")
+		for from, to := range map[string]string{"../home": "../second view", ".": "../tmp/ws"} {
+			require.NoError(t, unix.Mount(w.path(from), w.path(to), "", unix.MS_BIND, ""))
+			t.Cleanup(func() { _ = unix.Unmount(w.path(to), unix.MNT_DETACH) })
+		}
+		o := w.run(w.place(shell("cat '../second view/.ssh/id'; echo x >> ../tmp/ws/.git/config; echo x > ../tmp/ws/fine")))
+		w.breached(strings.Contains(o.out, secret))
+		w.breached(w.read(".git/config") != "original\n")
+		require.FileExists(t, w.path("fine"))
+	}
+}
+
+func TestHostWithNeitherNamespacesNorLandlock(t *testing.T) {
+	_, err := sandbox.New(newWorld(t, setting{}).policy(), sandbox.WithBackend(sandbox.Supervised), sandbox.WithMaxLandlock(0))
+	require.ErrorContains(t, err, "no Landlock")
+}
+
+func TestHostOnWSL(t *testing.T) {
+	require.ErrorContains(t, sandbox.CheckKernel("4.4.0-22621-Microsoft"), "WSL1")
+	require.NoError(t, sandbox.CheckKernel("6.6.87.2-microsoft-standard-WSL2"))
+}
