@@ -123,7 +123,7 @@ func (k *kept) openSupervised() (err error) {
 
 func (k *kept) completePlan() error {
 	k.plan.Private, k.plan.Layers = cacheDirs(k.policy, k.plan.Scratch)
-	k.plan.Caches, k.plan.Temp = caches.For(k.policy, k.plan.Private), caches.Temp(k.policy, k.plan.Scratch)
+	k.plan.Caches = caches.For(k.policy, k.plan.Private)
 	if k.plan.Entries != nil {
 		return nil
 	}

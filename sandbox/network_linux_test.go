@@ -81,7 +81,7 @@ func TestDomainList(t *testing.T) {
 	defer server.Close()
 	for _, s := range kernels() {
 		w := newWorld(t, s)
-		w.config = "cordon.network.domains.'127.0.0.1' = 'allow'\n"
+		w.config = networkOn + "cordon.network.domains.'127.0.0.1' = 'allow'\n"
 		asked := make(chan string, 1)
 		w.sandbox(sandbox.WithDenials(), sandbox.WithHostApprover(func(_ context.Context, host string, _ uint16) bool { asked <- host; return false }))
 		get := func(args ...string) outcome {

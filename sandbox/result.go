@@ -102,10 +102,12 @@ func remedy(p *policy.Policy, d Denial) string {
 		switch {
 		case ip.IsLoopback() && port != "53":
 			return "add " + port + " to cordon.network.host_ports"
-		case host != "" && notIP != nil:
+		case p.Network().Mode == policy.NetworkProxied && host != "" && notIP != nil:
 			return fmt.Sprintf(`set cordon.network.domains.%q = "allow"`, host)
+		case p.Network().Mode == policy.NetworkProxied:
+			return "list the host in cordon.network.domains, and have the program use the proxy variables"
 		}
-		return "list the host in cordon.network.domains and use the proxy, or set sandbox_workspace_write.network_access = true"
+		return "set sandbox_workspace_write.network_access = true, and list the hosts in cordon.network.domains to allow only those"
 	}
 	return ""
 }

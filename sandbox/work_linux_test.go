@@ -46,7 +46,7 @@ func TestWorkInAShell(t *testing.T) {
 func TestWorkBesideABlockedOpen(t *testing.T) {
 	each(t, kernels(), func(t *testing.T, w *world) {
 		w.sh("mkfifo in out")
-		blocked := w.wrapped(shell(`trap ': > trapped; exit' USR1; cat in & : > ready; : > out`))
+		blocked := w.wrapped(shell(`trap ': > trapped; exit' USR1; cat in & : > ready; true > out`))
 		require.NoError(t, blocked.Start())
 		w.await("ready")
 		require.Equal(t, "free\n", w.sh("sleep 0.05; mkdir dir; echo free"))

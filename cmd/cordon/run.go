@@ -52,7 +52,8 @@ The status is 125 if cordon itself fails, 126 if the command cannot be run and
 127 if it is not found.`,
 		Example: `  cordon run -s workspace-write -- go test ./...
   cordon run -s workspace-write --log-denials -- make install
-  cordon run -s workspace-write -c 'cordon.network.domains={"example.com"="allow"}' -- curl https://example.com`,
+  cordon run -s workspace-write -c sandbox_workspace_write.network_access=true \
+    -c 'cordon.network.domains={"example.com"="allow"}' -- curl https://example.com`,
 		Args:        cobra.MinimumNArgs(1),
 		Annotations: map[string]string{failureStatus: "125"},
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -44,6 +44,14 @@ func Apply(env []string, variables []Variable) []string {
 	return env
 }
 
+// Get returns the value of a variable in env, or "".
+func Get(env []string, name string) string {
+	if i := index(env, name); i >= 0 {
+		return env[i][len(name)+1:]
+	}
+	return ""
+}
+
 // Set puts one NAME=value in env, in place of any other value.
 func Set(env []string, entry string) []string {
 	name, _, _ := strings.Cut(entry, "=")

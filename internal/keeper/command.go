@@ -3,8 +3,10 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -126,12 +128,27 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 
 func (c *command) environment() []string {
 	env := caches.Apply(c.Plan.Environment.Apply(c.Env), c.defaults)
+	if !c.mayWriteTemp(env) {
+		env = caches.Set(env, "TMPDIR="+c.Plan.Scratch)
+	}
 	if variables := c.variables.Load(); variables != nil {
 		for _, entry := range *variables {
 			env = caches.Set(env, strings.ReplaceAll(entry, CommandPlaceholder, c.Request.ID))
 		}
 	}
 	return env
+}
+
+func (c *command) mayWriteTemp(env []string) bool {
+	writable := func(dir string) bool {
+		return filepath.IsAbs(dir) && c.table.At(filepath.Clean(dir)).Access == policy.Write
+	}
+	dir := cmp.Or(caches.Get(env, "TMPDIR"), "/tmp")
+	if writable(dir) || !filepath.IsAbs(dir) {
+		return true
+	}
+	dir, _ = filepath.EvalSymlinks(dir)
+	return writable(dir)
 }
 
 // follow passes on the client's signals, and ends the tree if the client dies.

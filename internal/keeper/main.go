@@ -19,6 +19,7 @@ import (
 
 	"github.com/cordon/cordon/internal/caches"
 	"github.com/cordon/cordon/internal/mounts"
+	"github.com/cordon/cordon/internal/plan"
 	"github.com/cordon/cordon/internal/supervisor"
 	"github.com/cordon/cordon/internal/termrelay"
 	"github.com/cordon/cordon/internal/wire"
@@ -51,6 +52,7 @@ type keeper struct {
 	boot
 	view       *mounts.View           // nil without namespaces
 	supervisor *supervisor.Supervisor // nil without a listener
+	table      *plan.Table            // as it was at the start
 	layered    []string
 	unlock     func() // the cache layers
 	defaults   []caches.Variable

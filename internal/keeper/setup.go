@@ -30,6 +30,7 @@ func (k *keeper) setUp() (socket int, err error) {
 	}
 	k.chooseDefaults()
 	t := p.Table(k.layered)
+	k.table = t
 	parts := p.Filter(t, func(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil })
 
 	var wall walls.Wall
@@ -65,7 +66,6 @@ func (k *keeper) setUp() (socket int, err error) {
 }
 
 func (k *keeper) chooseDefaults() {
-	k.defaults = k.Plan.Temp
 	for _, c := range k.Plan.Caches {
 		if slices.Contains(k.layered, c.Host) {
 			k.defaults = append(k.defaults, c.Layered...)

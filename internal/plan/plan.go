@@ -46,7 +46,6 @@ type Plan struct {
 	Private string // where redirected caches go: Scratch, or a lasting directory
 	Layers  string // where cache layers go; "" for none
 	Caches  []caches.Cache
-	Temp    []caches.Variable // points commands at Scratch, if they need it
 }
 
 // PrivateScratch is Scratch where there are namespaces.
