@@ -3,11 +3,12 @@
 package keeper
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -29,9 +30,10 @@ type Handle struct {
 	ID     string // what a wire.Request must name
 	Socket int    // the only way to the launch socket: an O_PATH descriptor
 
-	process *os.Process
-	tags    proctag.Range
-	exited  chan struct{}
+	process    *os.Process
+	tags       proctag.Range
+	exited     chan struct{}
+	namespaces bool
 
 	mu      sync.Mutex
 	control *os.File
@@ -109,7 +111,7 @@ func start(binary string, attr *syscall.SysProcAttr) (*Handle, error) {
 		return nil, err
 	}
 	defer unix.Close(pair[1])
-	h := &Handle{ID: rand.Text(), Socket: -1, tags: tags, exited: make(chan struct{}), control: os.NewFile(uintptr(pair[0]), "keeper")}
+	h := &Handle{ID: strconv.FormatUint(rand.Uint64(), 36), Socket: -1, tags: tags, namespaces: attr.Cloneflags != 0, exited: make(chan struct{}), control: os.NewFile(uintptr(pair[0]), "keeper")}
 	h.conn, _ = h.control.SyscallConn()
 	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -128,7 +130,7 @@ func start(binary string, attr *syscall.SysProcAttr) (*Handle, error) {
 	go func() {
 		defer close(h.exited)
 		// Without a PID namespace, commands would outlive a keeper that was killed.
-		if state, err := h.process.Wait(); attr.Cloneflags == 0 && (err != nil || !state.Success()) {
+		if state, err := h.process.Wait(); !h.namespaces && (err != nil || !state.Success()) {
 			_ = h.tags.Kill()
 			h.tags.Await(endWithin)
 		}
@@ -171,20 +173,22 @@ func (h *Handle) exchange(message any) (Record, []int, error) {
 	return a.Record, fds, nil
 }
 
-// Close returns once every command has ended and the keeper has too.
+// Close returns once every command has ended.
 func (h *Handle) Close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	_ = h.control.Close()
-	select {
-	case <-h.exited:
-	case <-time.After(patience):
-		_ = h.process.Kill()
-		<-h.exited
-	}
-	if h.Socket >= 0 {
+	_ = h.control.SetDeadline(time.Now().Add(patience))
+	_ = h.conn.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
+	_, err := receive(h.conn, new(Answer))
+	if _ = h.control.Close(); h.Socket >= 0 {
 		wire.Close(h.Socket)
 	}
+	if err != nil {
+		_ = h.process.Kill()
+	} else if h.namespaces {
+		return // only the kernel's slow teardown of the namespaces is left
+	}
+	<-h.exited
 }
 
 // PID returns the keeper's process id.

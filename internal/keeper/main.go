@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,7 +35,7 @@ const (
 // environment is the host's, which its init functions may need, with the
 // runtime settings that spawner.go explains.
 func environment() []string {
-	own := []string{marker + "=1", "GOGC=off", "GOMEMLIMIT=off", "GOMAXPROCS=4", "GODEBUG=asyncpreemptoff=1", "GOTRACEBACK=none"}
+	own := []string{marker + "=1", "GOGC=off", "GOMEMLIMIT=off", "GOMAXPROCS=" + strconv.Itoa(min(max(runtime.NumCPU(), 2), 6)), "GODEBUG=asyncpreemptoff=1", "GOTRACEBACK=none"}
 	return append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.ContainsFunc(own, func(o string) bool { return strings.HasPrefix(o, name+"=") })
@@ -50,14 +51,16 @@ func init() {
 
 type keeper struct {
 	boot
-	view       *mounts.View           // nil without namespaces
-	supervisor *supervisor.Supervisor // nil without a listener
-	table      *plan.Table            // as it was at the start
-	layered    []string
-	unlock     func() // the cache layers
-	defaults   []caches.Variable
-	variables  atomic.Pointer[[]string]
-	null       int
+	host           syscall.RawConn
+	view           *mounts.View           // nil without namespaces
+	supervisor     *supervisor.Supervisor // nil without a listener
+	unsupervisable error                  // why there can be none
+	table          *plan.Table            // as it was at the start
+	layered        []string
+	unlock         func() // the cache layers
+	defaults       []caches.Variable
+	variables      atomic.Pointer[[]string]
+	null           int
 
 	spawner   spawner
 	family    family
@@ -69,6 +72,7 @@ type keeper struct {
 func (k *keeper) run() {
 	k.unlock = func() {}
 	control, _ := os.NewFile(controlFD, "host").SyscallConn()
+	k.host = control
 	var early sync.WaitGroup
 	early.Go(discardSignals)
 	err := k.prepare()
@@ -104,6 +108,7 @@ func (k *keeper) prepare() error {
 		return err
 	}
 	unix.Umask(0)
+	k.unsupervisable = supervisor.Check()
 	// Whatever the host leaked must reach no command.
 	fds, err := os.ReadDir("/proc/self/fd")
 	if err != nil {
@@ -149,6 +154,7 @@ func (k *keeper) end(cause error) {
 		if cause != nil || err != nil {
 			syscall.Exit(1) // the host sweeps
 		}
+		_ = answer(k.host, nil)
 		syscall.Exit(0)
 	})
 }

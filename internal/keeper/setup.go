@@ -3,11 +3,13 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -26,29 +28,33 @@ func (k *keeper) setUp() (socket int, err error) {
 		return -1, errors.New("the keeper is not where its plan expects")
 	}
 	if p.Namespaces {
-		k.layered, k.unlock = k.view.Layer(p.Layers, p.Caches)
+		k.layered, k.unlock = k.view.Layer(p.Layers, p.Home, p.Caches)
 	}
 	k.chooseDefaults()
 	t := p.Table(k.layered)
 	k.table = t
 	parts := p.Filter(t, func(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil })
 
-	var wall walls.Wall
-	var readable walls.Readable
-	if p.Namespaces {
-		if err := k.enterView(t); err != nil {
-			return -1, failure(Namespaces, err)
+	// The filter takes a while to load, and needs nothing that follows.
+	k.spawner.start(k.Tags)
+	var listener sysfilter.Listener
+	var filterErr error
+	var filtering sync.WaitGroup
+	filtering.Go(func() { listener, filterErr = k.filter(parts) })
+	wall, readable, err := k.enclose(t)
+	if filtering.Wait(); err != nil || filterErr != nil {
+		return -1, cmp.Or(err, filterErr)
+	}
+	if k.spawner.do(func() { err = wall.Enter() }); err != nil {
+		return -1, err
+	}
+	if parts.Has(sysfilter.Supervised) {
+		if k.supervisor, err = supervisor.Start(supervisor.Config{
+			Plan: p, Listener: listener, Tags: k.Tags, Readable: readable,
+			WithUmask: k.spawner.withUmask, Denied: k.ledger.deny, Answered: k.spawner.noteGarbage, Failed: k.end,
+		}, t); err != nil {
+			return -1, err
 		}
-		wall, err = walls.InView(p, t, k.view.HostRoot())
-	} else {
-		readable = walls.ReadableIn(t)
-		wall, err = walls.Supervised(p, readable)
-	}
-	if err != nil {
-		return -1, err
-	}
-	if err := k.confine(wall, parts, t, readable); err != nil {
-		return -1, err
 	}
 	if size := uint64(p.Limits.FileSize); size > 0 {
 		if err := unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size}); err != nil {
@@ -73,6 +79,19 @@ func (k *keeper) chooseDefaults() {
 			k.defaults = append(k.defaults, c.Redirected...)
 		}
 	}
+}
+
+// enclose builds the commands' view, if there are namespaces, and their wall.
+func (k *keeper) enclose(t *plan.Table) (wall walls.Wall, readable walls.Readable, err error) {
+	if !k.Plan.Namespaces {
+		readable = walls.ReadableIn(t)
+		wall, err = walls.Supervised(k.Plan, readable)
+	} else if err = k.enterView(t); err != nil {
+		err = failure(Namespaces, err)
+	} else {
+		wall, err = walls.InView(k.Plan, t, k.view.HostRoot())
+	}
+	return wall, readable, err
 }
 
 func (k *keeper) enterView(t *plan.Table) error {
@@ -109,18 +128,13 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
 }
 
-// confine starts the thread that forks commands, and the supervisor.
-func (k *keeper) confine(wall walls.Wall, parts sysfilter.Parts, t *plan.Table, readable walls.Readable) (err error) {
-	supervised := parts.Has(sysfilter.Supervised)
-	if supervised {
-		if err := supervisor.Check(); err != nil {
-			return failure(Listener, err)
-		}
+// filter puts the thread that forks commands under seccomp.
+func (k *keeper) filter(parts sysfilter.Parts) (listener sysfilter.Listener, err error) {
+	if parts.Has(sysfilter.Supervised) && k.unsupervisable != nil {
+		return listener, failure(Listener, k.unsupervisable)
 	}
-	var listener sysfilter.Listener
-	k.spawner.start(k.Tags)
 	k.spawner.do(func() {
-		if err = errors.Join(walls.DropCapabilities(), wall.Enter()); err != nil {
+		if err = errors.Join(walls.DropCapabilities(), walls.Wall{}.Enter()); err != nil {
 			return
 		}
 		if listener, err = sysfilter.Install(parts, k.Plan.Landlock != 1); errors.Is(err, unix.EBUSY) {
@@ -129,14 +143,7 @@ func (k *keeper) confine(wall walls.Wall, parts sysfilter.Parts, t *plan.Table, 
 			err = fmt.Errorf("installing the seccomp filter: %w", err)
 		}
 	})
-	if err != nil || !supervised {
-		return err
-	}
-	k.supervisor, err = supervisor.Start(supervisor.Config{
-		Plan: k.Plan, Listener: listener, Tags: k.Tags, Readable: readable,
-		WithUmask: k.spawner.withUmask, Denied: k.ledger.deny, Answered: k.spawner.noteGarbage, Failed: k.end,
-	}, t)
-	return err
+	return listener, err
 }
 
 // listen opens the launch socket, and takes its name away again.

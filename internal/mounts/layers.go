@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/internal/caches"
+	"github.com/cordon/cordon/internal/pathtree"
 )
 
 // maxSlots bounds the copies of one workspace's caches.
@@ -20,24 +23,53 @@ const maxSlots = 8
 // Layer prepares a private overlay for each cache that can have one, with its
 // writes kept under dir, and returns those caches' paths. The rest must be
 // redirected. Call it before Enter, and release once no command runs.
-func (v *View) Layer(dir string, all []caches.Cache) (paths []string, release func()) {
-	slot, release := "", func() {}
+func (v *View) Layer(dir, home string, all []caches.Cache) (paths []string, release func()) {
+	all = slices.DeleteFunc(slices.Clone(all), func(c caches.Cache) bool { return !c.Layerable })
+	if len(all) == 0 || dir == "" {
+		return nil, func() {}
+	}
+	slot, release, err := claimSlot(dir)
+	if err != nil {
+		return nil, func() {}
+	}
+	// An overlay takes a millisecond to mount, so one serves all that is in the
+	// home directory. Commands see only the caches' parts of it.
+	whole := sync.OnceValues(func() (int, error) { return v.hiddenOverlay(home, filepath.Join(slot, "home")) })
+	homeMount, _ := mountAt(unix.AT_FDCWD, home)
 	for _, c := range all {
-		if !c.Layerable || dir == "" {
-			continue
-		}
-		if slot == "" {
-			var err error
-			if slot, release, err = claimSlot(dir); err != nil {
-				return nil, func() {}
+		layer, err := -1, errors.ErrUnsupported
+		if id, _ := mountAt(unix.AT_FDCWD, c.Host); id == homeMount && pathtree.Within(c.Host, home) {
+			if layer, err = whole(); err == nil {
+				layer, err = cloneBeneath(layer, "./"+c.Host[len(home):])
 			}
 		}
-		if layer, err := overlay(c.Host, filepath.Join(slot, c.Name)); err == nil {
-			v.layers[c.Host] = layer
-			paths = append(paths, c.Host)
+		if err != nil {
+			layer, err = overlay(c.Host, filepath.Join(slot, c.Name))
+		}
+		if err == nil {
+			v.layers[c.Host], paths = layer, append(paths, c.Host)
 		}
 	}
 	return paths, release
+}
+
+// hiddenOverlay mounts an overlay where only the keeper reaches it.
+func (v *View) hiddenOverlay(host, dir string) (int, error) {
+	layer, err := overlay(host, dir)
+	if err != nil {
+		return -1, err
+	}
+	_ = unix.Mkdirat(v.store, "home", 0)
+	return layer, unix.MoveMount(layer, "", v.store, "home", unix.MOVE_MOUNT_F_EMPTY_PATH)
+}
+
+func cloneBeneath(root int, path string) (int, error) {
+	dir, _, err := lookUp(root, path)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(dir)
+	return clone(dir, "", unix.MOUNT_ATTR_NODEV)
 }
 
 // claimSlot locks a set of layers: two overlays on one would break each other.

@@ -44,6 +44,7 @@ type Plan struct {
 
 	Scratch string // a private directory that ends with the sandbox
 	Private string // where redirected caches go: Scratch, or a lasting directory
+	Home    string // the user's, where most caches are
 	Layers  string // where cache layers go; "" for none
 	Caches  []caches.Cache
 }
