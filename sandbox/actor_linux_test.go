@@ -54,7 +54,7 @@ var platformSteps = map[string]func(args []string) error{
 		return err
 	},
 	"openat2": func(a []string) error {
-		_, err := unix.Openat2(unix.AT_FDCWD, a[0], &unix.OpenHow{Flags: unix.O_CREAT | unix.O_WRONLY, Mode: 0o644})
+		_, err := unix.Openat2(unix.AT_FDCWD, a[0], &unix.OpenHow{Flags: unix.O_CREAT | unix.O_RDWR, Mode: 0o644})
 		return err
 	},
 	"fchmodat2": func(a []string) error {

@@ -2,6 +2,7 @@ package sandbox_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -162,7 +163,9 @@ func (w *world) run(cmd *exec.Cmd) outcome {
 	w.Helper()
 	var out, errs bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &errs
-	res, err := w.sandbox().Run(w.Context(), cmd)
+	ctx, cancel := context.WithTimeout(w.Context(), 3*time.Minute)
+	defer cancel()
+	res, err := w.sandbox().Run(ctx, cmd)
 	require.NoError(w, err)
 	return outcome{res, out.String(), errs.String()}
 }

@@ -10,6 +10,8 @@ import (
 	"strconv"
 
 	"github.com/spf13/cobra"
+
+	"github.com/cordon/cordon/internal/trial"
 )
 
 const (
@@ -35,7 +37,13 @@ func (e exitError) Error() string {
 
 func (e exitError) Unwrap() error { return e.err }
 
-func main() { os.Exit(execute(newRootCommand())) }
+func main() {
+	if len(os.Args) > 1 && os.Args[1] == trial.Flag {
+		trial.Act(os.Args[2:])
+		return
+	}
+	os.Exit(execute(newRootCommand()))
+}
 
 func newRootCommand() *cobra.Command {
 	g := new(globals)
@@ -56,6 +64,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newTrustCommand(g))
 	root.AddCommand(newInstructionsCommand(g))
 	root.AddCommand(newInitCommand(g))
+	root.AddCommand(newDoctorCommand(g))
 	return root
 }
 

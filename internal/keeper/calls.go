@@ -11,11 +11,11 @@ import (
 	"github.com/cordon/cordon/policy"
 )
 
-func (k *keeper) handle(call Call) (a *Answer, fds []int) {
+func (k *keeper) handle(call Call) (a Answer, fds []int) {
 	var err error
 	switch {
 	case call.Record != "":
-		return &Answer{Record: k.ledger.lookUp(call.Record)}, nil
+		return Answer{Record: k.ledger.lookUp(call.Record)}, nil
 	case call.Entries != nil:
 		err = k.update(call.Entries)
 	case call.Variables != nil:
@@ -30,9 +30,9 @@ func (k *keeper) handle(call Call) (a *Answer, fds []int) {
 	}
 	if err != nil {
 		wire.Close(fds...)
-		return &Answer{Failure: failure("", err)}, nil
+		return Answer{Failure: failure("", err)}, nil
 	}
-	return nil, fds
+	return Answer{}, fds
 }
 
 // update adds the restrictions of a newer scan. It grants nothing: by now a
@@ -50,11 +50,7 @@ func (k *keeper) update(entries []policy.Entry) error {
 	if k.view == nil {
 		return nil
 	}
-	steps, err := k.mounts(t)
-	if err != nil {
-		return err
-	}
-	return k.view.Update(steps)
+	return k.mount(t, k.view.Update)
 }
 
 func tcpSocket(family int) (int, error) {

@@ -17,9 +17,8 @@
 package keeper
 
 import (
-	"bytes"
-	"encoding/gob"
 	"errors"
+	"reflect"
 	"syscall"
 
 	"github.com/cordon/cordon/internal/plan"
@@ -112,28 +111,17 @@ func failure(step Step, err error) *Failure {
 	return f
 }
 
-// send and receive use gob because paths are bytes, which JSON would alter.
+// send writes the struct that message points to.
 func send(conn syscall.RawConn, message any, fds ...int) error {
-	var buf bytes.Buffer
-	if err := gob.NewEncoder(&buf).Encode(message); err != nil {
-		return err
-	}
-	return wire.Send(conn, buf.Bytes(), fds...)
+	return wire.Send(conn, encode(nil, reflect.ValueOf(message).Elem()), fds...)
 }
 
-// receive leaves message alone if the frame is empty.
 func receive(conn syscall.RawConn, message any) ([]int, error) {
 	payload, fds, err := wire.Receive(conn)
-	if err == nil && len(payload) > 0 {
-		err = gob.NewDecoder(bytes.NewReader(payload)).Decode(message)
+	if err == nil {
+		if payload, err = decode(payload, reflect.ValueOf(message).Elem()); len(payload) > 0 {
+			err = errGarbled
+		}
 	}
 	return fds, err
-}
-
-// answer sends the usual, empty Answer as an empty frame, which is quicker.
-func answer(conn syscall.RawConn, a *Answer, fds ...int) error {
-	if a == nil {
-		return wire.Send(conn, nil, fds...)
-	}
-	return send(conn, a, fds...)
 }

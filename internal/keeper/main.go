@@ -3,7 +3,7 @@
 package keeper
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -73,27 +73,27 @@ func (k *keeper) run() {
 	k.unlock = func() {}
 	control, _ := os.NewFile(controlFD, "host").SyscallConn()
 	k.host = control
-	var early sync.WaitGroup
+	var err error
+	var early, prepared sync.WaitGroup
 	early.Go(discardSignals)
-	err := k.prepare()
-	if _, lost := receive(control, &k.boot); lost != nil {
-		syscall.Exit(0)
-	} else if k.Version != version {
-		err = errors.New("the helper binary is from another version of cordon")
+	prepared.Go(func() { err = k.prepare() })
+	_, lost := receive(control, &k.boot)
+	if prepared.Wait(); lost != nil || k.Version != version {
+		err = cmp.Or(lost, errGarbled)
 	}
 	var socket int
 	if err == nil {
 		socket, err = k.setUp()
 	}
 	if early.Wait(); err != nil {
-		_ = answer(control, &Answer{Failure: failure("", err)})
+		_ = send(control, &Answer{Failure: failure("", err)})
 		syscall.Exit(0)
 	}
-	for err = answer(control, nil, socket); err == nil; {
+	for err = send(control, &Answer{}, socket); err == nil; {
 		var call Call
 		if _, err = receive(control, &call); err == nil {
 			a, fds := k.handle(call)
-			err = answer(control, a, fds...)
+			err = send(control, &a, fds...)
 			wire.Close(fds...)
 			k.spawner.noteGarbage()
 		}
@@ -101,7 +101,7 @@ func (k *keeper) run() {
 	k.end(nil)
 }
 
-// prepare does what needs no plan, while the host is still making it.
+// prepare does what needs no plan.
 func (k *keeper) prepare() error {
 	// Commands can then neither trace this process nor open its /proc entries.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
@@ -146,7 +146,6 @@ func (k *keeper) end(cause error) {
 			err = k.family.kill(k.Tags)
 		}
 		k.terminals.Range(func(relay, _ any) bool { relay.(*termrelay.Relay).Restore(); return true })
-		k.unlock()
 		if !k.Plan.Namespaces {
 			k.supervisor.RemoveSharedMemory()
 			RemoveScratch(k.Plan.Scratch)
@@ -154,7 +153,8 @@ func (k *keeper) end(cause error) {
 		if cause != nil || err != nil {
 			syscall.Exit(1) // the host sweeps
 		}
-		_ = answer(k.host, nil)
+		k.unlock()
+		_ = send(k.host, &Answer{})
 		syscall.Exit(0)
 	})
 }

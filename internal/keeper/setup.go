@@ -27,13 +27,8 @@ func (k *keeper) setUp() (socket int, err error) {
 	if p.Namespaces != (k.view != nil) {
 		return -1, errors.New("the keeper is not where its plan expects")
 	}
-	if p.Namespaces {
-		k.layered, k.unlock = k.view.Layer(p.Layers, p.Home, p.Caches)
-	}
-	k.chooseDefaults()
-	t := p.Table(k.layered)
-	k.table = t
-	parts := p.Filter(t, func(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil })
+	k.table = p.Table(nil)
+	parts := p.Filter(k.table, func(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil })
 
 	// The filter takes a while to load, and needs nothing that follows.
 	k.spawner.start(k.Tags)
@@ -41,7 +36,7 @@ func (k *keeper) setUp() (socket int, err error) {
 	var filterErr error
 	var filtering sync.WaitGroup
 	filtering.Go(func() { listener, filterErr = k.filter(parts) })
-	wall, readable, err := k.enclose(t)
+	wall, readable, err := k.enclose()
 	if filtering.Wait(); err != nil || filterErr != nil {
 		return -1, cmp.Or(err, filterErr)
 	}
@@ -52,7 +47,7 @@ func (k *keeper) setUp() (socket int, err error) {
 		if k.supervisor, err = supervisor.Start(supervisor.Config{
 			Plan: p, Listener: listener, Tags: k.Tags, Readable: readable,
 			WithUmask: k.spawner.withUmask, Denied: k.ledger.deny, Answered: k.spawner.noteGarbage, Failed: k.end,
-		}, t); err != nil {
+		}, k.table); err != nil {
 			return -1, err
 		}
 	}
@@ -64,6 +59,7 @@ func (k *keeper) setUp() (socket int, err error) {
 	if k.null, err = unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0); err != nil {
 		return -1, err
 	}
+	k.chooseDefaults()
 	k.family.start()
 	if p.Limits.Processes > 0 || p.Limits.Memory > 0 {
 		go k.watchLimits()
@@ -82,39 +78,45 @@ func (k *keeper) chooseDefaults() {
 }
 
 // enclose builds the commands' view, if there are namespaces, and their wall.
-func (k *keeper) enclose(t *plan.Table) (wall walls.Wall, readable walls.Readable, err error) {
+func (k *keeper) enclose() (wall walls.Wall, readable walls.Readable, err error) {
 	if !k.Plan.Namespaces {
-		readable = walls.ReadableIn(t)
+		readable = walls.ReadableIn(k.table)
 		wall, err = walls.Supervised(k.Plan, readable)
-	} else if err = k.enterView(t); err != nil {
+	} else if err = k.enterView(); err != nil {
 		err = failure(Namespaces, err)
 	} else {
-		wall, err = walls.InView(k.Plan, t, k.view.HostRoot())
+		wall, err = walls.InView(k.Plan, k.table, k.view.HostRoot())
 	}
 	return wall, readable, err
 }
 
-func (k *keeper) enterView(t *plan.Table) error {
+func (k *keeper) enterView() error {
 	if k.Plan.PrivateNetwork() {
 		if err := raiseLoopback(); err != nil {
 			return fmt.Errorf("bringing loopback up: %w", err)
 		}
 	}
-	steps, err := k.mounts(t)
+	if k.layered, k.unlock = k.view.Layer(k.Plan.Layers, k.Plan.Home, k.Plan.Caches); len(k.layered) > 0 {
+		k.table = k.Plan.Table(k.layered)
+	}
+	if err := k.mount(k.table, k.view.Build); err != nil {
+		return err
+	}
+	return k.view.Enter(k.end)
+}
+
+// mount has apply make the mounts for t.
+func (k *keeper) mount(t *plan.Table, apply func([]plan.Mount) error) error {
+	root, err := os.Open(k.view.HostRoot())
 	if err != nil {
 		return err
 	}
-	return k.view.Enter(steps, k.end)
-}
-
-func (k *keeper) mounts(t *plan.Table) ([]plan.Mount, error) {
-	root, err := os.Open(k.view.HostRoot())
-	if err != nil {
-		return nil, err
-	}
 	defer root.Close()
 	topLevel, err := root.Readdirnames(0)
-	return k.Plan.Mounts(t, topLevel, k.layered), err
+	if err != nil {
+		return err
+	}
+	return apply(k.Plan.Mounts(t, topLevel, k.layered))
 }
 
 func raiseLoopback() error {

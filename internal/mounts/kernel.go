@@ -9,21 +9,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lookUp opens path without following any link, and returns its file type.
-func lookUp(dir int, path string) (fd int, format uint32, err error) {
-	fd, err = unix.Openat2(dir, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+// lookUp opens path without following any link.
+func lookUp(dir int, path string) (int, error) {
+	fd, err := unix.Openat2(dir, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if errors.Is(err, unix.EACCES) {
 		err = errOutOfReach
 	}
-	if err != nil {
-		return -1, 0, err
-	}
-	var stat unix.Stat_t
-	if err := unix.Fstat(fd, &stat); err != nil {
-		_ = unix.Close(fd)
-		return -1, 0, err
-	}
-	return fd, stat.Mode & unix.S_IFMT, nil
+	return fd, err
 }
 
 // mountAt returns the mount that holds a path, and whether the path is its root.

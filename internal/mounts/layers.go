@@ -22,7 +22,7 @@ const maxSlots = 8
 
 // Layer prepares a private overlay for each cache that can have one, with its
 // writes kept under dir, and returns those caches' paths. The rest must be
-// redirected. Call it before Enter, and release once no command runs.
+// redirected. Call it before Build, and release once no command runs.
 func (v *View) Layer(dir, home string, all []caches.Cache) (paths []string, release func()) {
 	all = slices.DeleteFunc(slices.Clone(all), func(c caches.Cache) bool { return !c.Layerable })
 	if len(all) == 0 || dir == "" {
@@ -64,7 +64,7 @@ func (v *View) hiddenOverlay(host, dir string) (int, error) {
 }
 
 func cloneBeneath(root int, path string) (int, error) {
-	dir, _, err := lookUp(root, path)
+	dir, err := lookUp(root, path)
 	if err != nil {
 		return -1, err
 	}
@@ -94,7 +94,9 @@ func claimSlot(dir string) (slot string, release func(), err error) {
 func overlay(host, dir string) (int, error) {
 	// A volatile overlay never syncs, which suits a cache; an ordinary one
 	// syncs the whole disk when it ends. It leaves a mark that must go first.
-	_ = os.RemoveAll(filepath.Join(dir, "work", "work", "incompat"))
+	for _, mark := range []string{"incompat/volatile/dirty", "incompat/volatile"} {
+		_ = os.Remove(filepath.Join(dir, "work", "work", mark))
+	}
 	options := []string{"userxattr", "volatile"}
 	for _, part := range [][2]string{{"lowerdir", host}, {"upperdir", dir + "/upper"}, {"workdir", dir + "/work"}} {
 		if part[1] != host {
@@ -103,7 +105,7 @@ func overlay(host, dir string) (int, error) {
 			}
 		}
 		// By descriptor, because the options give commas and colons a meaning.
-		fd, _, err := lookUp(unix.AT_FDCWD, part[1])
+		fd, err := lookUp(unix.AT_FDCWD, part[1])
 		if err != nil {
 			return -1, err
 		}

@@ -18,7 +18,7 @@ import (
 // place makes one mount, unless it is already there.
 func (v *View) place(m plan.Mount) error {
 	if id, ok := v.placed[m.Path]; ok && m.Kind != plan.Pin {
-		if now, isRoot := mountAt(unix.AT_FDCWD, m.Path); isRoot && now == id {
+		if now, isRoot := mountAt(v.root, "."+m.Path); isRoot && now == id {
 			return nil
 		}
 	}
@@ -29,10 +29,15 @@ func (v *View) place(m plan.Mount) error {
 	case plan.Frame, plan.Memory, plan.Proc, plan.Ptys:
 	default:
 		var err error
-		if original, format, err = lookUp(v.host, "."+m.Path); err != nil {
+		if original, err = lookUp(v.host, "."+m.Path); err != nil {
 			return err
 		}
 		defer unix.Close(original)
+		var stat unix.Stat_t
+		if err := unix.Fstat(original, &stat); err != nil {
+			return err
+		}
+		format = stat.Mode & unix.S_IFMT
 	}
 	switch {
 	case m.Kind == plan.Pin:
@@ -50,7 +55,7 @@ func (v *View) place(m plan.Mount) error {
 			return err
 		}
 	}
-	point, _, err := lookUp(unix.AT_FDCWD, m.Path)
+	point, err := lookUp(v.root, "."+m.Path)
 	if err != nil {
 		return err
 	}
@@ -122,7 +127,7 @@ func (v *View) makeMountPoint(m plan.Mount, format uint32) error {
 	if !ok {
 		return unix.ENOENT
 	}
-	dir, _, err := lookUp(v.store, backing)
+	dir, err := lookUp(v.store, backing)
 	if err != nil {
 		return err
 	}
@@ -134,7 +139,7 @@ func (v *View) makeMountPoint(m plan.Mount, format uint32) error {
 			mode = 0o755
 		}
 		_ = unix.Mkdirat(dir, parent, mode)
-		next, _, err := lookUp(dir, parent) // commands write in /dev/shm, so no link is followed
+		next, err := lookUp(dir, parent) // commands write in /dev/shm, so no link is followed
 		if err != nil {
 			return err
 		}

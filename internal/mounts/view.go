@@ -22,6 +22,7 @@ import (
 // View is a mounted plan.
 type View struct {
 	host   int            // the root of the host's tree
+	root   int            // the root of the view
 	store  int            // a tmpfs that backs every directory of our own
 	layers map[string]int // overlays that wait to be placed
 
@@ -32,7 +33,7 @@ type View struct {
 	watch   *watcher
 }
 
-// Open prepares a view. It leaves the host's tree visible until Enter.
+// Open prepares a view.
 func Open() (*View, error) {
 	// A mount that the host makes later would arrive writable.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
@@ -55,27 +56,23 @@ func Open() (*View, error) {
 // HostRoot returns a path that leads the keeper alone to the host's root.
 func (v *View) HostRoot() string { return fmt.Sprintf("/proc/self/fd/%d", v.host) }
 
-// Enter mounts the steps and moves this process into them. If a guard cannot
-// be restored later, lost is called.
-func (v *View) Enter(steps []plan.Mount, lost func(error)) error {
-	root, err := v.source(steps[0], v.host, unix.S_IFDIR)
-	if err == nil {
-		defer unix.Close(root)
-		err = errors.Join(attach(root, v.store), unix.Fchdir(root), unix.Chroot("."))
+// Build mounts the steps. The process stays in the host's tree until Enter.
+func (v *View) Build(steps []plan.Mount) (err error) {
+	if v.root, err = v.source(steps[0], v.host, unix.S_IFDIR); err == nil {
+		err = attach(v.root, v.store)
 	}
 	if err != nil {
 		return fmt.Errorf("mounting the root: %w", err)
 	}
-	for _, m := range steps {
-		if m.Kind == plan.Proc { // watches are named through it
-			if err := v.place(m); err != nil {
-				return fmt.Errorf("mounting %v: %w", m, err)
-			}
-		}
-	}
 	v.watch = newWatcher(v.HostRoot())
-	if err := v.Update(steps); err != nil {
-		return err
+	return v.Update(steps)
+}
+
+// Enter moves this process into the view, and guards it from then on. If a
+// guard cannot be restored, lost is called.
+func (v *View) Enter(lost func(error)) error {
+	if err := errors.Join(unix.Fchdir(v.root), unix.Chroot(".")); err != nil {
+		return fmt.Errorf("entering the view: %w", err)
 	}
 	go v.watch.run(func() {
 		if err := v.Refresh(); err != nil {
