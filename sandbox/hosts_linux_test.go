@@ -27,6 +27,11 @@ func onHost(t *testing.T, kind, tests string, attr *syscall.SysProcAttr) bool {
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, string(out))
 	require.Contains(t, string(out), "--- PASS: "+t.Name())
+	for line := range strings.Lines(string(out)) {
+		if strings.Contains(line, "_test.go:") {
+			t.Log(strings.TrimSpace(line))
+		}
+	}
 	return false
 }
 
@@ -84,8 +89,7 @@ func TestHostWithoutAListener(t *testing.T) {
 
 func TestHostWithSecondMounts(t *testing.T) {
 	needNamespaces(t)
-	ids := func(id int) []syscall.SysProcIDMap { return []syscall.SysProcIDMap{{HostID: id, Size: 1}} }
-	if !onHost(t, "mounts", "^$", &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS, UidMappings: ids(os.Getuid()), GidMappings: ids(os.Getgid())}) {
+	if !onHost(t, "mounts", "^$", ownMounts()) {
 		return
 	}
 	for _, s := range append(backends(), control) {

@@ -164,7 +164,7 @@ func TestWorkWithANamedDevice(t *testing.T) {
 	// Each answers an ioctl, and some are open to every user.
 	var device string
 	for _, path := range []string{"/dev/fuse", "/dev/net/tun", "/dev/kvm", "/dev/kmsg", "/dev/autofs"} {
-		if unix.Access(path, unix.R_OK) == nil && device == "" {
+		if device == "" && actor("open "+path).Run() == nil {
 			device = path
 		}
 	}

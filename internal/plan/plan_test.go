@@ -1,0 +1,108 @@
+//go:build linux && (amd64 || arm64)
+
+package plan
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/cordon/cordon/internal/pathtree"
+	"github.com/cordon/cordon/policy"
+)
+
+func planOf(kernel Kernel, entries ...policy.Entry) *Plan {
+	return &Plan{Kernel: kernel, Entries: entries, Scratch: PrivateScratch, Private: PrivateScratch}
+}
+
+var workspace = []policy.Entry{
+	{Path: "/", Access: policy.Read},
+	{Path: "/home/u/.ssh"},
+	{Path: "/tmp", Access: policy.Write},
+	{Path: "/tmp/a/ws", Access: policy.Write},
+	{Path: "/tmp/a/ws/.git", Access: policy.Read, Protected: true},
+}
+
+func TestPlanPrints(t *testing.T) {
+	var got []string
+	for line := range strings.Lines(planOf(Kernel{Namespaces: true, Landlock: 4}, workspace...).String()) {
+		if !strings.Contains(line, `"/dev/`) {
+			got = append(got, strings.Join(strings.Fields(line), " "))
+		}
+	}
+	require.Equal(t, []string{
+		`frame "/"`, `hidden "/home/u/.ssh"`, `proc "/proc"`, `writable "/tmp"`, `read-only "/tmp/a/ws/.git"`,
+		`pin "/tmp/a"`, `pin "/tmp/a/ws"`, "landlock 4", "seccomp base no-unix-sockets",
+	}, got)
+}
+
+func TestFilterSupervisesNoMoreThanItMust(t *testing.T) {
+	for _, c := range []struct {
+		kernel  Kernel
+		present bool
+		want    string
+	}{
+		{Kernel{true, true, 9}, true, "base names"},
+		{Kernel{true, true, 8}, true, "base names sockets"},
+		{Kernel{true, true, 9}, false, "base names creates sockets"},
+		{Kernel{true, true, 0}, true, "base names creates files sockets"},
+		{Kernel{false, true, 6}, true, "base shared-kernel names creates files sockets"},
+		{Kernel{false, true, 5}, true, "base shared-kernel preemption names creates files sockets"},
+	} {
+		p := planOf(c.kernel, workspace...)
+		require.Equal(t, c.want, p.Filter(p.Table(nil), func(string) bool { return c.present }).String(), c)
+	}
+}
+
+// The deepest mount over a path gives just the access that the table does.
+func TestMountsAgreeWithTheTable(t *testing.T) {
+	path := rapid.StringMatching(`(/(a|a b|b)){1,4}`)
+	access := rapid.SampledFrom([]policy.Access{policy.Deny, policy.Read, policy.Write})
+	gives := map[Kind]policy.Access{Hidden: policy.Deny, ReadOnly: policy.Read, Writable: policy.Write}
+	for seed := range 300 {
+		entries := []policy.Entry{{Path: "/", Access: access.Example(seed)}}
+		for path, access := range rapid.MapOf(path, access).Example(seed) {
+			entries = append(entries, policy.Entry{Path: path, Access: access})
+		}
+		p, mounted := planOf(Kernel{true, true, 9}, entries...), pathtree.Tree[Kind]{}
+		table := p.Table(nil)
+		for _, m := range p.Mounts(table, []string{"a", "a b", "b"}, nil) {
+			for earlier := range mounted {
+				require.False(t, pathtree.Within(earlier, m.Path), "%v covers %s", m, earlier)
+			}
+			mounted[m.Path] = m.Kind
+		}
+		for _, path := range rapid.SliceOfN(path, 20, 20).Example(seed) {
+			kind, _ := mounted.Deepest(path)
+			require.Equal(t, table.At(path).Access, gives[kind], "seed %d: %s", seed, path)
+		}
+	}
+}
+
+func TestLookalike(t *testing.T) {
+	table := planOf(Kernel{}, workspace...).Table(nil)
+	for path, want := range map[string][2]string{
+		"/tmp/a/ws/.GIT/config": {"/tmp/a/ws/.git", "/tmp/a/ws/.GIT"},
+		"/home/U/.ſsh":          {"/home/u/.ssh", "/home/U/.ſsh"},
+		"/tmp/A":                {"/tmp/a", "/tmp/A"},
+		"/tmp/a/ws/.git/HEAD":   {},
+		"/tmp/a/ws/README":      {},
+	} {
+		restricted, prefix := table.Lookalike(path)
+		require.Equal(t, want, [2]string{restricted, prefix}, path)
+	}
+}
+
+func TestSecondMountsAreRestrictedToo(t *testing.T) {
+	var p Plan
+	p.SetEntries(workspace, `1 0 8:1 / / rw - ext4 a rw
+2 1 8:1 / /mnt/wslg/distro ro - ext4 a rw
+3 1 8:1 /home/u /srv/my\040home rw - ext4 a rw
+4 1 8:1 /home /covered rw - ext4 a rw
+5 4 0:9 / /covered/u rw - tmpfs b rw
+`)
+	require.True(t, p.RootAliased)
+	require.ElementsMatch(t, []policy.Entry{{Path: "/mnt/wslg/distro/home/u/.ssh"}, {Path: "/srv/my home/.ssh"}}, p.Entries[len(workspace):])
+}
