@@ -186,6 +186,17 @@ var platformSteps = map[string]func(args []string) error{
 		fd, _ := unix.Open(a[0]+".new", unix.O_CREAT|unix.O_RDWR, 0o666)
 		return errors.Join(unix.Flock(fd, unix.LOCK_EX), unix.Rename(a[0]+".new", a[0]))
 	},
+	// stop-newcomers stops each process that starts after it, for two seconds.
+	"stop-newcomers": func([]string) error {
+		for end := time.Now().Add(2 * time.Second); time.Now().Before(end); {
+			for pid := os.Getpid() + 1; pid < os.Getpid()+64; pid++ {
+				if unix.Tgkill(os.Getpid(), pid, 0) != nil {
+					_ = unix.Kill(pid, unix.SIGSTOP)
+				}
+			}
+		}
+		return nil
+	},
 	"allocate": func(a []string) error {
 		_, err := unix.Mmap(-1, 0, atoi(a[0])<<20, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)
 		return err

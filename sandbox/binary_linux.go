@@ -98,8 +98,8 @@ func openHelper(p *policy.Policy, path string, stat *unix.Stat_t) (int, error) {
 	if err := unix.Fstat(fd, stat); err != nil {
 		return -1, err
 	}
-	const clear = 10 // of the numbers that the keeper's own descriptors take
-	return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, clear)
+	const lowest = 10 // clear of the numbers that the keeper's own descriptors take
+	return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, lowest)
 }
 
 // libraryPath is the part of the host's LD_LIBRARY_PATH that the stub may use.

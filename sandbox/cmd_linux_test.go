@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
@@ -187,6 +188,7 @@ func TestControllingTerminal(t *testing.T) {
 				master, tty := w.terminal()
 				settings, _ := unix.IoctlGetTermios(int(tty.Fd()), unix.TCGETS)
 				require.NoError(t, pty.Setsize(master, &pty.Winsize{Rows: 11, Cols: 22}))
+				defer time.AfterFunc(time.Minute, func() { _, _ = tty.WriteString("no answer\n") }).Stop()
 				screen := bufio.NewReader(master)
 				expect := func(keys, line string) {
 					_, _ = master.WriteString(keys)

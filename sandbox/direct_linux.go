@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -38,12 +39,33 @@ func (k *kept) start(cmd *exec.Cmd, id string) (_ running, err error) {
 		return nil, err
 	}
 	if err = d.submit(request, cmd.SysProcAttr); err != nil {
-		d.streams.Abandon()
-		d.release()
+		d.abandon()
 		return nil, err
 	}
-	d.streams.Start()
 	return d, nil
+}
+
+// started waits for the keeper's word, which other commands can delay.
+func (d *direct) started(ctx context.Context) error {
+	stop := context.AfterFunc(ctx, d.release)
+	reply, err := d.reply()
+	switch {
+	case !stop():
+		err = ctx.Err()
+	case reply.Stage == wire.Failed:
+		err = refusalError(&reply)
+	}
+	if err != nil {
+		d.abandon()
+		return err
+	}
+	d.streams.Start()
+	return nil
+}
+
+func (d *direct) abandon() {
+	d.streams.Abandon()
+	d.release()
 }
 
 func (k *kept) request(cmd *exec.Cmd, id string) (r *wire.Request, err error) {
@@ -117,11 +139,7 @@ func (d *direct) submit(request *wire.Request, attr *syscall.SysProcAttr) error 
 	if err := wire.Write(conn, request, fds...); err != nil && !errors.Is(err, unix.EPIPE) {
 		return os.NewSyscallError("reaching the sandbox", err)
 	}
-	reply, err := d.reply()
-	if err == nil && reply.Stage == wire.Failed {
-		return refusalError(&reply)
-	}
-	return err
+	return nil
 }
 
 func (d *direct) reply() (reply wire.Reply, err error) {

@@ -5,9 +5,9 @@ package sandbox_test
 import (
 	"fmt"
 	"io/fs"
-	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"strconv"
 	"strings"
@@ -26,6 +26,9 @@ import (
 const hostVariable = "CORDON_TEST_HOST"
 
 func prepareHost() {
+	if signal.Ignored(unix.SIGINT) { // as in a background job; commands would inherit that
+		signal.Notify(make(chan os.Signal, 1), unix.SIGINT)
+	}
 	refuse := func(errno unix.Errno, calls ...uint32) (code []unix.SockFilter) {
 		for _, nr := range calls {
 			code = append(code,
@@ -59,7 +62,8 @@ func filterSelf(flags uintptr, code []unix.SockFilter) {
 	_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 	flags |= unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH
 	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program))); errno != 0 {
-		log.Fatal(errno)
+		fmt.Fprintln(os.Stderr, errno)
+		syscall.Exit(1)
 	}
 }
 
@@ -109,7 +113,7 @@ func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true
 func platformMetadata(path string, info fs.FileInfo) string {
 	stat, names := info.Sys().(*syscall.Stat_t), make([]byte, 256)
 	n, _ := unix.Llistxattr(path, names)
-	return fmt.Sprint(stat.Ino, stat.Uid, stat.Gid, stat.Ctim, names[:max(n, 0)])
+	return fmt.Sprint(stat.Ino, stat.Uid, stat.Gid, stat.Ctim, string(names[:max(n, 0)]))
 }
 
 // locked reports whether some process still holds the lock that the step "lock"

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -100,6 +101,26 @@ func TestGuardRunawayTree(t *testing.T) {
 		require.NoError(t, process.Signal(unix.SIGKILL))
 		_, _ = process.Wait()
 		require.False(t, w.locked("orphan"))
+	})
+}
+
+// A command can stop a new one before its exec. That holds up neither a
+// cancellation, nor Close, nor later commands.
+func TestGuardStoppedLaunches(t *testing.T) {
+	// Only in a PID namespace are the numbers that it signals all its own.
+	each(t, slices.DeleteFunc(backends(), func(s setting) bool { return !s.hasNamespaces() }), func(t *testing.T, w *world) {
+		pest, err := w.sandbox().Start(t.Context(), w.place(actor("write ready", "stop-newcomers")))
+		require.NoError(t, err)
+		w.await("ready")
+		for range 5 {
+			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+			_, err := w.sb.Run(ctx, exec.Command("sleep", "30"))
+			cancel()
+			require.ErrorIs(t, err, context.DeadlineExceeded)
+		}
+		require.NoError(t, pest.Signal(unix.SIGKILL))
+		_, _ = pest.Wait()
+		require.Equal(t, "ran\n", w.do("say ran"))
 	})
 }
 

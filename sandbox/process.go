@@ -49,6 +49,12 @@ func (s *Sandbox) Start(ctx context.Context, cmd *exec.Cmd) (*Process, error) {
 	if err := s.use(func() (err error) { p.running, err = s.backend.start(cmd, id); return err }); err != nil {
 		return nil, err
 	}
+	// A backend may have only asked for the start. Close must not wait for the rest.
+	if asked, ok := p.running.(interface{ started(context.Context) error }); ok {
+		if err := asked.started(ctx); err != nil {
+			return nil, err
+		}
+	}
 	stop := context.AfterFunc(ctx, func() { _ = p.signal(syscall.SIGKILL) })
 	p.waitOnce = sync.OnceValues(func() (Result, error) {
 		r, err := p.wait()

@@ -58,7 +58,7 @@ type backend interface {
 
 // New builds a sandbox. Its error is a [*SetupError].
 func New(p *policy.Policy, opts ...Option) (*Sandbox, error) {
-	if p == nil {
+	if p == nil || p.Mode() == "" {
 		return nil, &SetupError{Err: errors.New("there is no policy"), Remedy: "make one with policy.Load"}
 	}
 	var o options

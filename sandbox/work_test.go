@@ -150,9 +150,11 @@ func TestClosedSandboxRunsNothing(t *testing.T) {
 
 func TestNewFailsClosed(t *testing.T) {
 	w := newWorld(t, setting{})
-	for _, p := range []*policy.Policy{nil, w.policy()} {
+	for _, p := range []*policy.Policy{nil, {}, w.policy()} {
 		sb, err := sandbox.New(p, sandbox.WithBackend(sandbox.Unconfined))
 		require.ErrorAs(t, err, new(*sandbox.SetupError))
 		require.Nil(t, sb)
 	}
+	_, err := sandbox.New(&policy.Policy{})
+	require.ErrorContains(t, err, "no policy")
 }

@@ -58,7 +58,7 @@ func (k *keeper) serve(client *os.File) {
 	conn, _ := client.SyscallConn()
 	c := &command{keeper: k}
 	fds, err := wire.Read(conn, &c.Request)
-	if err == nil && (c.Sandbox != k.ID || len(fds) != 1+len(c.Slots)) {
+	if err == nil && (c.Sandbox != k.Name || len(fds) != 1+len(c.Slots)) {
 		wire.Close(fds...)
 		err = unix.ESTALE
 	}
@@ -68,7 +68,7 @@ func (k *keeper) serve(client *os.File) {
 	}
 	lifeline := os.NewFile(uintptr(fds[0]), "lifeline")
 	if refused := c.start(fds[1:]); refused != nil {
-		k.ledger.refuse(c.Request.ID, refused)
+		k.ledger.refuse(c.ID, refused)
 		_ = wire.Write(conn, refused)
 		_ = lifeline.Close()
 		return
@@ -102,7 +102,7 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 	var err error
 	born := func(tag proctag.Tag) {
 		if c.tag = tag; c.Plan.Denials || c.Plan.Limits != (policy.Limits{}) {
-			c.ledger.open(tag, c.Request.ID)
+			c.ledger.open(tag, c.ID)
 		}
 	}
 	if tagErr := c.spawner.fork(c.Umask, born, func() {
@@ -133,7 +133,7 @@ func (c *command) environment() []string {
 	}
 	if variables := c.variables.Load(); variables != nil {
 		for _, entry := range *variables {
-			env = caches.Set(env, strings.ReplaceAll(entry, CommandPlaceholder, c.Request.ID))
+			env = caches.Set(env, strings.ReplaceAll(entry, CommandPlaceholder, c.ID))
 		}
 	}
 	return env

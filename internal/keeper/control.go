@@ -30,7 +30,7 @@ import (
 
 type boot struct {
 	Version int
-	ID      string
+	Name    string // what a wire.Request must call the sandbox
 	Tags    proctag.Range
 	Plan    *plan.Plan
 }

@@ -121,7 +121,7 @@ func (f *family) kill(tags proctag.Range) error {
 	tags.Await(endWithin)
 	f.reaping.Lock()
 	defer f.reaping.Unlock()
-	for f.reapOne() { //nolint:revive // the condition does the work
+	for f.reapOne() {
 	}
 	return err
 }

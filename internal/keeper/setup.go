@@ -13,12 +13,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon/cordon/internal/caches"
 	"github.com/cordon/cordon/internal/plan"
 	"github.com/cordon/cordon/internal/stub"
 	"github.com/cordon/cordon/internal/supervisor"
 	"github.com/cordon/cordon/internal/sysfilter"
 	"github.com/cordon/cordon/internal/walls"
 	"github.com/cordon/cordon/internal/wire"
+	"github.com/cordon/cordon/policy"
 )
 
 // setUp applies the plan, and returns the way to the launch socket.
@@ -68,6 +70,9 @@ func (k *keeper) setUp() (socket int, err error) {
 }
 
 func (k *keeper) chooseDefaults() {
+	if k.Plan.Network.Mode == policy.NetworkOff { // projects skip their network tests by it
+		k.defaults = []caches.Variable{{Name: "CODEX_SANDBOX_NETWORK_DISABLED", Value: "1"}}
+	}
 	for _, c := range k.Plan.Caches {
 		if slices.Contains(k.layered, c.Host) {
 			k.defaults = append(k.defaults, c.Layered...)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/cordon/cordon/internal/proctag"
 )
@@ -66,8 +67,25 @@ func (s *spawner) fork(umask int, born func(proctag.Tag), job func()) error {
 		return err
 	}
 	born(s.tag)
+	defer keepRunning(s.tag)()
 	s.withUmask(umask, func() { s.do(job) })
 	return nil
+}
+
+// keepRunning resumes a child that a command stopped before its exec, since no
+// other command can start until then.
+func keepRunning(tag proctag.Tag) (enough func()) {
+	const interval = 250 * time.Millisecond
+	var over atomic.Bool
+	var resume func()
+	resume = func() {
+		if !over.Load() {
+			tag.Only().Resume()
+			time.AfterFunc(interval, resume)
+		}
+	}
+	first := time.AfterFunc(interval, resume)
+	return func() { over.Store(true); first.Stop() }
 }
 
 // withUmask runs f under a umask, which all threads share.

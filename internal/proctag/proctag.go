@@ -98,7 +98,7 @@ func (r Range) Kill() error {
 					continue
 				}
 				seen[pid], last = true, pid+lookAhead
-				if err := r.kill(pid); err != nil {
+				if err := r.signal(pid, unix.SIGKILL); err != nil {
 					return err
 				}
 			}
@@ -107,7 +107,15 @@ func (r Range) Kill() error {
 	return nil
 }
 
-func (r Range) kill(pid int) error {
+// Resume continues the processes tagged from r that are stopped.
+func (r Range) Resume() {
+	pids, _ := r.Members()
+	for _, pid := range pids {
+		_ = r.signal(pid, unix.SIGCONT)
+	}
+}
+
+func (r Range) signal(pid int, sig unix.Signal) error {
 	fd, err := unix.PidfdOpen(pid, 0)
 	if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOENT) {
 		return nil // gone, or a thread
@@ -118,7 +126,7 @@ func (r Range) kill(pid int) error {
 	if !r.Holds(pid) { // the id changed hands before the descriptor pinned it
 		return nil
 	}
-	if err := unix.PidfdSendSignal(fd, unix.SIGKILL, nil, 0); !errors.Is(err, unix.ESRCH) {
+	if err := unix.PidfdSendSignal(fd, sig, nil, 0); !errors.Is(err, unix.ESRCH) {
 		return err
 	}
 	return nil

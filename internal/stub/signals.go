@@ -8,7 +8,7 @@ import (
 )
 
 // lifeline is the descriptor that the signal handler writes to.
-var lifeline uintptr
+var lifeline uintptr //nolint:unused // it is read in assembly
 
 // handlerAddress returns a signal handler, in assembly, that writes the
 // signal's number to the lifeline. Package os/signal would be initialised too

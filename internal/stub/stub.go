@@ -32,8 +32,12 @@ func run() int {
 	if !ok {
 		return fail("the command's Args were replaced after it was confined", syscall.EINVAL, wire.ExitSandbox)
 	}
+	dir, err := syscall.Getwd()
+	if err != nil {
+		return fail("finding the command's directory", err, wire.ExitSandbox)
+	}
 	fds := inheritedDescriptors(ticket.Host)
-	conn, err := submit(ticket, fds)
+	conn, err := submit(ticket, dir, fds)
 	if err != nil {
 		return fail("the sandbox is closed or out of reach", err, wire.ExitSandbox)
 	}
@@ -59,11 +63,7 @@ func run() int {
 	}
 }
 
-func submit(ticket Ticket, fds []int) (syscall.RawConn, error) {
-	dir, err := syscall.Getwd()
-	if err != nil {
-		return nil, err
-	}
+func submit(ticket Ticket, dir string, fds []int) (syscall.RawConn, error) {
 	var lifeline [2]int
 	if err := syscall.Pipe2(lifeline[:], syscall.O_CLOEXEC|syscall.O_NONBLOCK); err != nil {
 		return nil, err
