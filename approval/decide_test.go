@@ -257,3 +257,23 @@ func BenchmarkDecide(b *testing.B) {
 		})
 	}
 }
+
+// The time for each file should not grow with the size of the policy.
+func BenchmarkDecideEditOutside(b *testing.B) {
+	for _, denied := range []int{0, 5000} {
+		b.Run(fmt.Sprint("denied=", denied), func(b *testing.B) {
+			var change policy.Change
+			var edit approval.Edit
+			for i := range 5000 {
+				edit.Write = append(edit.Write, fmt.Sprint("../out/", i))
+				if i < denied {
+					change.Deny = append(change.Deny, fmt.Sprint("secret/", i))
+				}
+			}
+			g := open(b, policytest.Load(b, "", auto).Derive(change), approval.Config{})
+			for b.Loop() {
+				require.Equal(b, approval.Ask, g.Decide(edit).Verdict)
+			}
+		})
+	}
+}

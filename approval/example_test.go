@@ -129,6 +129,25 @@ func ExampleNewTerminal() {
 	// Choose y, n: {reject use the mirror}
 }
 
+func ExampleQuestion_String() {
+	q := approval.Question{
+		Request: approval.Command{Args: []string{"bash", "-c", "make\nclear\x1b[2J"}},
+		Reason:  "make is not known to only read",
+		Choices: []approval.Choice{approval.Once, approval.Reject},
+	}
+	fmt.Println(q)
+	for _, choice := range q.Choices {
+		fmt.Printf("[%s]\n", q.Label(choice))
+	}
+	// Output:
+	// Approval needed to run with bash -c
+	//   | make
+	//   | clear\x1b[2J
+	//   Because: make is not known to only read
+	// [yes, this once]
+	// [no]
+}
+
 func ExampleApplyNetworkRules() {
 	p, remove := examplePolicy(policy.ApprovalNever)
 	defer remove()

@@ -17,8 +17,8 @@ type ApproverFunc func(ctx context.Context, q Question) (Answer, error)
 // Approve calls f.
 func (f ApproverFunc) Approve(ctx context.Context, q Question) (Answer, error) { return f(ctx, q) }
 
-// Question is put to an [Approver]. Its text comes partly from the agent, so
-// escape it before showing it.
+// Question is put to an [Approver]. Its fields hold the agent's text as it
+// came, so show [Question.String] and [Question.Label], or escape them.
 type Question struct {
 	Request Request
 	Reason  string

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cordon/cordon/internal/shell"
 	"github.com/cordon/cordon/sandbox"
@@ -37,6 +38,9 @@ type Command struct {
 	Env            []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// WaitDelay is how long Run waits for more output once the command has ended,
+	// since a background job can hold it open. Zero is until the context ends.
+	WaitDelay time.Duration
 
 	// Launch makes each run, for a host that sends signals or adds to the Cmd.
 	// Nil is [sandbox.Sandbox.Run].

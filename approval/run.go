@@ -101,11 +101,15 @@ func (g *Gate) attempt(ctx context.Context, j *job) (Result, *policy.Policy, err
 	}
 	cmd := exec.Command(j.Args[0], j.Args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = j.Dir, j.Env, stdin, j.Stdout, j.Stderr
+	cmd.WaitDelay = j.WaitDelay
 	var result sandbox.Result
 	if j.Launch != nil {
 		result, err = j.Launch(ctx, l.Sandbox, cmd)
 	} else {
 		result, err = l.Run(ctx, cmd)
+	}
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = ctx.Err() // the command itself has run, and its status is known
 	}
 	g.config.Logger.InfoContext(ctx, "command ran", "request", j.String(), "grants", l.grants, "unconfined", j.unconfined,
 		"exit_code", result.ExitCode, "denials", len(result.Denials))

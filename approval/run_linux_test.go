@@ -2,6 +2,7 @@ package approval_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
@@ -240,4 +242,16 @@ func TestGrantInAReadOnlyWorkspace(t *testing.T) {
 		require.Len(t, s.asked, 1, name)
 		assert.NotZero(t, res.ExitCode, "%s is not granted for a session", name)
 	}
+}
+
+func TestABackgroundJobDoesNotHoldUpRun(t *testing.T) {
+	var out strings.Builder
+	c := sh("sleep 60 & echo started; exit 3")
+	c.Stdout, c.WaitDelay = &out, 200*time.Millisecond
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	res, err := start(t, "", auto).Run(ctx, c)
+	require.NoError(t, err)
+	assert.Equal(t, 3, res.ExitCode)
+	assert.Equal(t, "started\n", out.String())
 }
