@@ -30,7 +30,7 @@ func openBackend(p *policy.Policy, o options) (backend, error) {
 	}
 	k := &kept{policy: p, binary: binary, noNamespaces: errors.New("another backend was asked for"), plan: &plan.Plan{
 		Kernel:  plan.Kernel{Listener: true, Landlock: walls.Version()},
-		Network: p.Network(), Limits: p.Limits(), Environment: p.Environment(), Denials: o.denials, Home: p.Locations().Home,
+		Network: p.Network(), Limits: p.Limits(), Environment: p.Environment(), Denials: o.denials, Workspace: p.Dir(), Home: p.Locations().Home,
 	}}
 	if o.maxLandlock != nil {
 		k.plan.Landlock = min(k.plan.Landlock, *o.maxLandlock)

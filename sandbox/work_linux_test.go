@@ -3,11 +3,8 @@
 package sandbox_test
 
 import (
-	"archive/zip"
-	"bytes"
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -82,8 +79,13 @@ func TestWorkStoppingAnEarlierCommandsJob(t *testing.T) {
 	})
 }
 
+// findRust is a line of shell that lets rustup work in a world's empty home.
+func findRust() string {
+	home, _ := os.UserHomeDir()
+	return "export RUSTUP_HOME='" + cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup")) + "'; "
+}
+
 func TestWorkWithToolchains(t *testing.T) {
-	realHome, _ := os.UserHomeDir()
 	for _, c := range []struct {
 		tool, script string
 		files        []string
@@ -108,47 +110,9 @@ if __name__ == "__main__":
 			needTool(t, c.tool)
 			each(t, backends(), func(t *testing.T, w *world) {
 				w.write(c.files...)
-				rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(realHome, ".rustup"))
-				require.True(t, strings.HasSuffix(w.sh("export RUSTUP_HOME='"+rustup+"'; "+c.script), "42\n"))
+				require.True(t, strings.HasSuffix(w.sh(findRust()+c.script), "42\n"))
 			})
 		})
-	}
-}
-
-// Go builds offline from a module that the host has, and changes none of the
-// host's caches.
-func TestWorkWithTheHostsGoModules(t *testing.T) {
-	needTool(t, "go")
-	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOPATH", "GOFLAGS", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"} {
-		t.Setenv(name, "")
-	}
-	t.Setenv("GOPROXY", "off")
-	var archive bytes.Buffer
-	zipper := zip.NewWriter(&archive)
-	source, err := zipper.Create("example.com/dep@v1.0.0/dep.go")
-	require.NoError(t, err)
-	_, _ = source.Write([]byte("package dep\nconst N = 42\n"))
-	require.NoError(t, zipper.Close())
-
-	for _, s := range backends() {
-		for _, config := range []string{"", networkOn} {
-			w := newWorld(t, s)
-			const versions = "../proxy/example.com/dep/@v/v1.0.0"
-			w.write("go.mod=module app\ngo 1.21\nrequire example.com/dep v1.0.0\n", "app.go=package app\nimport \"example.com/dep\"\nconst N = dep.N\n",
-				versions+".zip="+archive.String(), versions+".mod=module example.com/dep\n", versions+`.info={"Version":"v1.0.0"}`)
-			w.mustRun(exec.Command("env", "GOSUMDB=off", "GOFLAGS=-mod=mod", "GOPROXY=file://"+w.path("../proxy"), "go", "build", "-buildvcs=false", "."))
-			require.NoError(t, os.RemoveAll(w.path("../proxy")))
-			w.write("more.go=package app\n")
-			caches := func() string { return w.snapshot("../home/go") + w.snapshot("../home/.cache/go-build") }
-			before := caches()
-			w.config = config
-			built := w.sh(`go build -buildvcs=false .; echo x > "$(go env GOCACHE)/kept"; go env GOCACHE`)
-			require.Equal(t, before, caches())
-
-			require.NoError(t, w.sandbox().Close())
-			w.sb = nil
-			require.Equal(t, "x\n", w.sh("cat "+strings.TrimSpace(built)+"/kept"), "the cache outlasts the sandbox")
-		}
 	}
 }
 

@@ -53,6 +53,11 @@ func (k *keeper) setUp() (socket int, err error) {
 			return -1, err
 		}
 	}
+	if readable.Covers(p.Workspace) {
+		if k.spawner.do(func() { err = checkGrantsWork(p.Workspace) }); err != nil {
+			return -1, err
+		}
+	}
 	if size := uint64(p.Limits.FileSize); size > 0 {
 		if err := unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size}); err != nil {
 			return -1, fmt.Errorf("limiting the size of files: %w", err)
@@ -151,6 +156,18 @@ func (k *keeper) filter(parts sysfilter.Parts) (listener sysfilter.Listener, err
 		}
 	})
 	return listener, err
+}
+
+// checkGrantsWork runs as a command would. Landlock knows a file by its inode,
+// which some shared folders do not keep.
+func checkGrantsWork(workspace string) error {
+	fd, err := unix.Open(workspace, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err == nil {
+		return unix.Close(fd)
+	} else if errors.Is(err, unix.EACCES) && unix.Access(workspace, unix.R_OK) == nil {
+		return errors.New("the workspace's file system does not support Landlock; on Docker Desktop, use a named volume")
+	}
+	return nil
 }
 
 // listen opens the launch socket, and takes its name away again.

@@ -42,11 +42,12 @@ type Plan struct {
 	RootAliased bool // the host's root directory is mounted somewhere else too
 	Denials     bool // observe and record what is refused
 
-	Scratch string // a private directory that ends with the sandbox
-	Private string // where redirected caches go: Scratch, or a lasting directory
-	Home    string // the user's, where most caches are
-	Layers  string // where cache layers go; "" for none
-	Caches  []caches.Cache
+	Scratch   string // a private directory that ends with the sandbox
+	Private   string // where redirected caches go: Scratch, or a lasting directory
+	Workspace string
+	Home      string // the user's, where most caches are
+	Layers    string // where cache layers go; "" for none
+	Caches    []caches.Cache
 }
 
 // PrivateScratch is Scratch where there are namespaces.

@@ -1,0 +1,98 @@
+//go:build linux && (amd64 || arm64)
+
+package sandbox_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func useDefaultCaches(t *testing.T) {
+	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOPATH", "GOFLAGS", "CARGO_HOME", "npm_config_cache", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"} {
+		t.Setenv(name, "")
+	}
+}
+
+// Go builds offline from a module that the host has, and changes none of the
+// host's caches.
+func TestWorkWithTheHostsGoModules(t *testing.T) {
+	needTool(t, "go")
+	useDefaultCaches(t)
+	t.Setenv("GOPROXY", "off")
+	var archive bytes.Buffer
+	zipper := zip.NewWriter(&archive)
+	source, err := zipper.Create("example.com/dep@v1.0.0/dep.go")
+	require.NoError(t, err)
+	_, _ = source.Write([]byte("package dep\nconst N = 42\n"))
+	require.NoError(t, zipper.Close())
+
+	for _, s := range backends() {
+		for _, config := range []string{"", networkOn} {
+			w := newWorld(t, s)
+			const versions = "../proxy/example.com/dep/@v/v1.0.0"
+			w.write("go.mod=module app\ngo 1.21\nrequire example.com/dep v1.0.0\n", "app.go=package app\nimport \"example.com/dep\"\nconst N = dep.N\n",
+				versions+".zip="+archive.String(), versions+".mod=module example.com/dep\n", versions+`.info={"Version":"v1.0.0"}`)
+			w.mustRun(exec.Command("env", "GOSUMDB=off", "GOFLAGS=-mod=mod", "GOPROXY=file://"+w.path("../proxy"), "go", "build", "-buildvcs=false", "."))
+			require.NoError(t, os.RemoveAll(w.path("../proxy")))
+			w.write("more.go=package app\n")
+			caches := func() string { return w.snapshot("../home/go") + w.snapshot("../home/.cache/go-build") }
+			before := caches()
+			w.config = config
+			built := w.sh(`go build -buildvcs=false .; echo x > "$(go env GOCACHE)/kept"; go env GOCACHE`)
+			require.Equal(t, before, caches())
+
+			require.NoError(t, w.sandbox().Close())
+			w.sb = nil
+			require.Equal(t, "x\n", w.sh("cat "+strings.TrimSpace(built)+"/kept"), "the cache outlasts the sandbox")
+		}
+	}
+}
+
+// checkHostDownloads has the host fetch a dependency from a registry that then
+// goes away. The confined build must print 42, and leave the host's cache alone.
+func checkHostDownloads(t *testing.T, cache, build string, fetch func(w *world, registry string)) {
+	useDefaultCaches(t)
+	each(t, backends(), func(t *testing.T, w *world) {
+		registry := httptest.NewServer(http.FileServer(http.Dir(w.path("../registry"))))
+		defer registry.Close()
+		fetch(w, registry.URL)
+		registry.Close()
+		before := w.snapshot(cache)
+		require.Equal(t, "42\n", w.sh(build))
+		require.Equal(t, before, w.snapshot(cache))
+	})
+}
+
+func TestWorkWithTheHostsNpmPackages(t *testing.T) {
+	needTool(t, "npm")
+	checkHostDownloads(t, "../home/.npm", `npm ci --offline --silent; node -p 'require("dep")'`, func(w *world, registry string) {
+		w.write("package.json={}", ".npmrc=audit=false\nupdate-notifier=false\n",
+			`../registry/package/package.json={"name": "dep", "version": "1.0.0"}`, "../registry/package/index.js=module.exports = '42'")
+		w.mustRun(shell("tar -C ../registry -czf ../registry/dep.tgz package && npm install " + registry + "/dep.tgz && rm -r node_modules"))
+	})
+}
+
+func TestWorkWithTheHostsCrates(t *testing.T) {
+	needTool(t, "cargo")
+	checkHostDownloads(t, "../home/.cargo", findRust()+"cargo run --offline --quiet", func(w *world, registry string) {
+		w.write("../registry/dep-1.0.0/Cargo.toml=[package]\nname = 'dep'\nversion = '1.0.0'\n", "../registry/dep-1.0.0/src/lib.rs=pub const N: u8 = 42;")
+		w.mustRun(shell("tar -C ../registry -czf ../registry/dep.crate dep-1.0.0"))
+		// A git index, since older versions of cargo read no other kind.
+		w.write(`../index/config.json={"dl": "`+registry+`/{crate}.crate"}`,
+			fmt.Sprintf(`../index/3/d/dep={"name": "dep", "vers": "1.0.0", "deps": [], "features": {}, "cksum": "%x"}`, sha256.Sum256([]byte(w.read("../registry/dep.crate")))),
+			"../home/.cargo/config.toml=[registries.own]\nindex = 'file://"+w.path("../index")+"'\n",
+			`src/main.rs=fn main() { println!("{}", dep::N); }`,
+			"Cargo.toml=[package]\nname = 'app'\nversion = '0.1.0'\n[workspace]\n[dependencies]\ndep = { version = '1', registry = 'own' }\n")
+		w.mustRun(shell(findRust() + "(cd ../index && git init -q && git add . && git -c user.name=n -c user.email=e commit -qm index) && cargo fetch"))
+	})
+}
