@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -196,6 +197,26 @@ var platformSteps = map[string]func(args []string) error{
 			}
 		}
 		return nil
+	},
+	"spy-on-newcomers": func([]string) error {
+		for buf := make([]byte, 1<<16); ; {
+			text, _ := os.ReadFile("/proc/loadavg")
+			newest := atoi(strings.Fields(string(text))[4])
+			for pid := newest; pid <= newest+1; pid++ {
+				fd, _ := unix.Open(fmt.Sprintf("/proc/%d/environ", pid), unix.O_RDONLY|unix.O_CREAT, 0)
+				if n, _ := unix.Read(fd, buf); strings.Contains(string(buf[:max(n, 0)]), "CORDON_KEEPER") {
+					fmt.Println("read the keeper's environment")
+				}
+				_ = unix.Close(fd)
+			}
+		}
+	},
+	"dig": func([]string) (err error) { // deeper than a path can be long
+		name := strings.Repeat("d", 200)
+		for range 30 {
+			err = errors.Join(err, unix.Mkdir(name, 0o755), unix.Chdir(name), os.WriteFile("file", nil, 0o644))
+		}
+		return err
 	},
 	"allocate": func(a []string) error {
 		_, err := unix.Mmap(-1, 0, atoi(a[0])<<20, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)

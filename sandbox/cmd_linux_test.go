@@ -17,6 +17,7 @@ import (
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"github.com/cordon/cordon/sandbox"
 )
@@ -211,6 +212,29 @@ func TestControllingTerminal(t *testing.T) {
 			})
 		})
 	}
+}
+
+// In a pipeline the command gets whole lines, and a pager beside it its keys.
+func TestTerminalInAPipeline(t *testing.T) {
+	likeBare(t, func(t *testing.T, w *world) {
+		master, tty := w.terminal()
+		cmd := w.wrapped(shell(`read line; echo "$line"; until [ -e stop ]; do sleep 0.01; done`))
+		cmd.Stdin = tty
+		out, _ := cmd.StdoutPipe()
+		require.NoError(t, cmd.Start())
+		_, _ = master.WriteString("line\n")
+		line, _ := bufio.NewReader(out).ReadString('\n')
+		require.Equal(t, "line\n", line)
+
+		_, err := term.MakeRaw(int(tty.Fd()))
+		require.NoError(t, err)
+		_, _ = master.WriteString("q")
+		time.Sleep(100 * time.Millisecond)
+		waiting, _ := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCINQ)
+		w.write("stop")
+		require.NoError(t, cmd.Wait())
+		require.Equal(t, 1, waiting)
+	})
 }
 
 // The loader of a dynamically linked host must not see a command's variables.

@@ -171,26 +171,6 @@ func TestGuardFilter(t *testing.T) {
 	})
 }
 
-func TestGuardKeeper(t *testing.T) {
-	each(t, kernels(), func(t *testing.T, w *world) {
-		require.Empty(t, w.try("attack-keeper").out)
-		require.Equal(t, "alive\n", w.do("mkdir dir", "say alive"))
-	})
-}
-
-func TestGuardAskingAnotherSandbox(t *testing.T) {
-	each(t, everySetting(), func(t *testing.T, w *world) {
-		other := newWorld(t, backends()[0])
-		ticket := other.wrapped(actor("write " + other.path("asked")))
-		// It knows all that a stub's arguments say, and runs the stub's own code.
-		cmd := w.place(shell(`exec env CORDON_STUB=1 "$0" "$@"`))
-		cmd.Args = append(append(cmd.Args, self), ticket.Args[1:]...)
-		o := w.run(cmd)
-		_, err := os.Stat(other.path("asked"))
-		w.breached(err == nil, o.errs)
-	})
-}
-
 func (w *world) terminal() (master, tty *os.File) {
 	master, tty, err := pty.Open()
 	require.NoError(w, err)
@@ -260,6 +240,41 @@ func TestGuardWhatTheHostChanges(t *testing.T) {
 			w.breached(w.read(file) != "original\n", file)
 		}
 		w.breached(strings.Contains(w.try("read ../home/.netrc", "read ../home/.aws/credentials").out, secret))
+	})
+}
+
+func TestGuardRepositoryRemovedByTheHost(t *testing.T) {
+	each(t, everySetting(), func(t *testing.T, w *world) {
+		waiting, err := w.sandbox().Start(t.Context(), w.place(shell(": > ready; while [ -e .git ]; do :; done; sleep 1; echo x > .git")))
+		require.NoError(t, err)
+		w.await("ready")
+		noRepository(w)
+		_, _ = waiting.Wait()
+		_, err = os.Stat(w.path(".git"))
+		w.breached(err == nil)
+		_, _ = w.sb.Run(t.Context(), w.place(actor("remove .git", "write .git")))
+		_, err = os.Stat(w.path(".git"))
+		w.breached(err == nil)
+	})
+}
+
+func TestGuardDeniedPrograms(t *testing.T) {
+	each(t, everySetting(), func(t *testing.T, w *world) {
+		denied(w)
+		program, err := os.ReadFile("/bin/echo")
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(w.path("private/echo"), program, 0o755))
+		w.breached(strings.Contains(w.sh("private/echo ran || true; cp /bin/echo conf; conf/echo"), "ran"))
+	})
+}
+
+func TestGuardNeighboursOfANamedSocket(t *testing.T) {
+	each(t, everySetting(), func(_ *testing.T, w *world) {
+		w.write("run/", "other/")
+		w.config = fmt.Sprintf("cordon.network.unix_sockets.%q = 'allow'\n", w.path("run/s"))
+		_, reached := w.listener("unix", w.path("other/s"))
+		w.try("link other/s run/s", "send unix run/s", "remove run", "rename other run", "send unix run/s")
+		w.breached(reached())
 	})
 }
 

@@ -285,7 +285,7 @@ func TestFaultWorkspaceDeleted(t *testing.T) {
 		w.do("write file")
 		require.NoError(t, os.RemoveAll(w.ws))
 		_, err := w.sb.Run(t.Context(), w.place(actor("write file")))
-		require.ErrorContains(t, err, "chdir")
+		require.ErrorIs(t, err, os.ErrNotExist)
 		w.write(".git/config")
 		w.try("append .git/config", "mkdir .codex", "write ../outside/new")
 		require.Equal(t, "original\n", w.read(".git/config"))

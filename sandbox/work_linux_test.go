@@ -36,6 +36,8 @@ func TestWorkInAShell(t *testing.T) {
 			require.Equal(t, want, w.sh(script), script)
 		}
 		require.Equal(t, "one\n", w.do("pair", "link-unnamed named", "xattr named"))
+		w.do("dig")
+		w.sh("rm -r ddd*")
 	})
 }
 
@@ -120,7 +122,7 @@ func TestWorkWithOnlyWhatIsListed(t *testing.T) {
 	each(t, backends(), func(t *testing.T, w *world) {
 		w.write("../outside/other=" + secret)
 		w.mode, w.config = "", "default_permissions = 'p'\n[permissions.p.filesystem]\n':minimal' = 'read'\n':workspace_roots' = 'write'\n'"+w.path("../outside/file")+"' = 'read'\n"
-		require.Equal(t, "original\n", w.sh("cat ../outside/file > copy; cat copy; ! cat ../outside/other; ! ls ..; : > $TMPDIR/x"))
+		require.Equal(t, "original\n", w.sh("cat ../outside/file > copy; cat copy; ! cat ../outside/other; ! ls ../outside | grep other; : > $TMPDIR/x"))
 	})
 }
 

@@ -88,18 +88,28 @@ func refusal(op, object string, err error) *wire.Reply {
 
 func (c *command) start(fds []int) (refused *wire.Reply) {
 	if c.view != nil {
-		if err := c.view.Refresh(); err != nil {
-			c.end(err)
-		}
+		c.view.Refresh()
 	}
+	if path := c.vanished(); path != "" {
+		wire.Close(fds...)
+		return refusal("go on protecting", path, unix.ENOENT)
+	}
+	// Until its exec, the child has the keeper's descriptors, and a link to
+	// /proc/self/fd would lead it to them. So its directory is found here, and
+	// its wall lets it run only what is in the view.
+	dir, err := unix.Openat2(unix.AT_FDCWD, c.Dir, &unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS})
+	if err != nil {
+		wire.Close(fds...)
+		return refusal("chdir", c.Dir, err)
+	}
+	defer unix.Close(dir)
 	if c.streams, refused = c.openStreams(fds); refused != nil {
 		return refused
 	}
-	attr := &syscall.ProcAttr{Dir: c.Dir, Env: c.environment(), Files: c.streams.files, Sys: &syscall.SysProcAttr{Setsid: true}}
+	attr := &syscall.ProcAttr{Dir: ownDescriptor(dir), Env: c.environment(), Files: c.streams.files, Sys: &syscall.SysProcAttr{Setsid: true}}
 	if c.streams.keyboard {
 		attr.Sys.Setctty, attr.Sys.Ctty = true, c.Keyboard
 	}
-	var err error
 	born := func(tag proctag.Tag) {
 		if c.tag = tag; c.Plan.Denials || c.Plan.Limits != (policy.Limits{}) {
 			c.ledger.open(tag, c.ID)
@@ -115,7 +125,7 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 	}
 	c.streams.close()
 	c.ledger.ended(c.tag)
-	if dirErr := unix.Access(c.Dir+"/.", unix.X_OK); dirErr != nil {
+	if dirErr := unix.Faccessat(dir, ".", unix.X_OK, 0); dirErr != nil {
 		return refusal("chdir", c.Dir, dirErr)
 	}
 	for _, shortage := range []error{unix.EAGAIN, unix.ENOMEM, unix.EMFILE, unix.ENFILE, unix.ESHUTDOWN} {
@@ -157,14 +167,14 @@ func (c *command) follow(lifeline *os.File) {
 	for buf := make([]byte, 1); ; {
 		if _, err := lifeline.Read(buf); err != nil {
 			if c.family.signal(c.child, unix.SIGKILL, true) {
-				c.kill()
+				c.kill(c.tag.Only())
 			}
 			return
 		}
 		sig, group := syscall.Signal(buf[0]), false
 		switch sig {
 		case unix.SIGKILL: // even after the command itself has ended
-			c.kill()
+			c.kill(c.tag.Only())
 			continue
 		case unix.SIGWINCH:
 			c.streams.resize()
@@ -184,12 +194,6 @@ func (c *command) follow(lifeline *os.File) {
 	}
 }
 
-func (c *command) kill() {
-	if err := c.family.kill(c.tag.Only()); err != nil {
-		c.end(err)
-	}
-}
-
 // wait returns how the command ended. Only a normal exit leaves jobs running.
 func (c *command) wait() syscall.WaitStatus {
 	if limit := c.Plan.Limits.WallTime; limit > 0 {
@@ -205,6 +209,6 @@ func (c *command) wait() syscall.WaitStatus {
 	if c.groupSignalled.Load() {
 		c.tag.Only().Await(grace)
 	}
-	c.kill()
+	c.kill(c.tag.Only())
 	return status
 }

@@ -58,7 +58,5 @@ func (k *keeper) exceed(tag proctag.Tag, limit Limit) {
 		return
 	}
 	k.ledger.limit(tag, limit)
-	if err := k.family.kill(tag.Only()); err != nil {
-		k.end(err)
-	}
+	k.kill(tag.Only())
 }

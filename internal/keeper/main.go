@@ -15,12 +15,14 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/internal/caches"
 	"github.com/cordon/cordon/internal/mounts"
 	"github.com/cordon/cordon/internal/plan"
+	"github.com/cordon/cordon/internal/proctag"
 	"github.com/cordon/cordon/internal/supervisor"
 	"github.com/cordon/cordon/internal/termrelay"
 	"github.com/cordon/cordon/internal/wire"
@@ -56,10 +58,12 @@ type keeper struct {
 	supervisor     *supervisor.Supervisor // nil without a listener
 	unsupervisable error                  // why there can be none
 	table          *plan.Table            // as it was at the start
+	mustRemain     []string               // see vanished.go
 	layered        []string
 	unlock         func() // the cache layers
 	defaults       []caches.Variable
 	variables      atomic.Pointer[[]string]
+	reserve        []int // descriptors kept for the last sweep
 	null           int
 
 	spawner   spawner
@@ -136,14 +140,28 @@ func discardSignals() {
 	signal.Notify(make(chan os.Signal, 1), slices.DeleteFunc(fatal, signal.Ignored)...)
 }
 
+// kill ends the processes with these tags or, if it cannot, the whole sandbox.
+func (k *keeper) kill(tags proctag.Range) {
+	if err := k.family.kill(tags); err != nil {
+		k.end(err)
+	}
+}
+
 // end ends every command and then the keeper. It is also how the keeper fails:
 // a sandbox that cannot keep a guarantee must not go on.
 func (k *keeper) end(cause error) {
 	k.ending.Do(func() {
+		// Commands can make the supervisor use up every descriptor.
+		if k.supervisor != nil {
+			k.supervisor.Halt()
+		}
+		wire.Close(k.reserve...)
 		var err error
-		for forking := true; forking && err == nil; { // a child may be on its way
-			forking = k.family.close()
-			err = k.family.kill(k.Tags)
+		for giveUp := time.Now().Add(patience); time.Now().Before(giveUp); time.Sleep(time.Millisecond) {
+			forking := k.family.close() // a child may be on its way
+			if err = k.family.kill(k.Tags); err == nil && !forking {
+				break
+			}
 		}
 		k.terminals.Range(func(relay, _ any) bool { relay.(*termrelay.Relay).Restore(); return true })
 		if !k.Plan.Namespaces {

@@ -32,6 +32,9 @@ func (k *keeper) setUp() (socket int, err error) {
 	k.table = p.Table(nil)
 	parts := p.Filter(k.table, func(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil })
 
+	if parts.Has(sysfilter.Names) && !parts.Has(sysfilter.Creates) {
+		k.mustRemain = k.table.RootGuards()
+	}
 	// The filter takes a while to load, and needs nothing that follows.
 	k.spawner.start(k.Tags)
 	var listener sysfilter.Listener
@@ -48,7 +51,7 @@ func (k *keeper) setUp() (socket int, err error) {
 	if parts.Has(sysfilter.Supervised) {
 		if k.supervisor, err = supervisor.Start(supervisor.Config{
 			Plan: p, Listener: listener, Tags: k.Tags, Readable: readable,
-			WithUmask: k.spawner.withUmask, Denied: k.ledger.deny, Answered: k.spawner.noteGarbage, Failed: k.end,
+			Unborn: k.spawner.unborn, WithUmask: k.spawner.withUmask, Denied: k.ledger.deny, Answered: k.spawner.noteGarbage, Failed: k.end,
 		}, k.table); err != nil {
 			return -1, err
 		}
@@ -65,6 +68,13 @@ func (k *keeper) setUp() (socket int, err error) {
 	}
 	if k.null, err = unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0); err != nil {
 		return -1, err
+	}
+	for range 2 {
+		fd, err := unix.FcntlInt(uintptr(k.null), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return -1, err
+		}
+		k.reserve = append(k.reserve, fd)
 	}
 	k.chooseDefaults()
 	k.family.start()
@@ -112,7 +122,7 @@ func (k *keeper) enterView() error {
 	if err := k.mount(k.table, k.view.Build); err != nil {
 		return err
 	}
-	return k.view.Enter(k.end)
+	return k.view.Enter(k.viewChanged)
 }
 
 // mount has apply make the mounts for t.

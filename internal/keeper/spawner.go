@@ -25,7 +25,8 @@ type spawner struct {
 	done chan struct{}
 
 	forking sync.Mutex
-	tag     proctag.Tag // the last one given
+	tag     proctag.Tag   // the last one given
+	pending atomic.Uint64 // that tag, until its fork is over
 	events  atomic.Uint32
 	collect chan struct{}
 
@@ -67,10 +68,14 @@ func (s *spawner) fork(umask int, born func(proctag.Tag), job func()) error {
 		return err
 	}
 	born(s.tag)
+	s.pending.Store(uint64(s.tag))
+	defer s.pending.Store(0)
 	defer keepRunning(s.tag)()
 	s.withUmask(umask, func() { s.do(job) })
 	return nil
 }
+
+func (s *spawner) unborn() proctag.Tag { return proctag.Tag(s.pending.Load()) }
 
 // keepRunning resumes a child that a command stopped before its exec, since no
 // other command can start until then.

@@ -45,6 +45,9 @@ func (c *command) openStreams(fds []int) (*streams, *wire.Reply) {
 		s.close()
 		return nil, refusal("pass", "descriptor "+strconv.Itoa(slot), err)
 	}
+	for c.view != nil && len(s.files) <= c.view.LastDescriptor() {
+		s.files = append(s.files, closed) // before the exec, for a kernel without Landlock
+	}
 	terminals := map[uint32][]given{}
 	for i, fd := range fds {
 		g := given{slot: c.Slots[i], fd: fd}

@@ -34,7 +34,16 @@ func (v *View) Layer(dir, home string, all []caches.Cache) (paths []string, rele
 	}
 	// An overlay takes a millisecond to mount, so one serves all that is in the
 	// home directory. Commands see only the caches' parts of it.
-	whole := sync.OnceValues(func() (int, error) { return v.hiddenOverlay(home, filepath.Join(slot, "home")) })
+	root := -1
+	whole := sync.OnceValues(func() (_ int, err error) {
+		root, err = v.hiddenOverlay(home, filepath.Join(slot, "home"))
+		return root, err
+	})
+	defer func() {
+		if root >= 0 { // it shows denied files too
+			_ = unix.Close(root)
+		}
+	}()
 	homeMount, _ := mountAt(unix.AT_FDCWD, home)
 	for _, c := range all {
 		layer, err := -1, errors.ErrUnsupported

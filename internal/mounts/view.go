@@ -30,6 +30,7 @@ type View struct {
 	steps   []plan.Mount
 	placed  map[string]uint64 // the id of the mount at each path
 	backing map[string]string // the directory in store behind each path
+	changed func(error)
 	watch   *watcher
 }
 
@@ -56,6 +57,9 @@ func Open() (*View, error) {
 // HostRoot returns a path that leads the keeper alone to the host's root.
 func (v *View) HostRoot() string { return fmt.Sprintf("/proc/self/fd/%d", v.host) }
 
+// LastDescriptor is the highest that the view holds on anything outside it.
+func (v *View) LastDescriptor() int { return max(v.host, v.store) }
+
 // Build mounts the steps. The process stays in the host's tree until Enter.
 func (v *View) Build(steps []plan.Mount) (err error) {
 	if v.root, err = v.source(steps[0], v.host, unix.S_IFDIR); err == nil {
@@ -68,17 +72,15 @@ func (v *View) Build(steps []plan.Mount) (err error) {
 	return v.Update(steps)
 }
 
-// Enter moves this process into the view, and guards it from then on. If a
-// guard cannot be restored, lost is called.
-func (v *View) Enter(lost func(error)) error {
+// Enter moves this process into the view, and guards it from then on. changed
+// is called after each change to a guarded path, with the error if its guard
+// could not be restored.
+func (v *View) Enter(changed func(error)) error {
 	if err := errors.Join(unix.Fchdir(v.root), unix.Chroot(".")); err != nil {
 		return fmt.Errorf("entering the view: %w", err)
 	}
-	go v.watch.run(func() {
-		if err := v.Refresh(); err != nil {
-			lost(err)
-		}
-	})
+	v.changed = changed
+	go v.watch.run(v.Refresh)
 	return nil
 }
 
@@ -92,13 +94,12 @@ func (v *View) Update(steps []plan.Mount) error {
 
 // Refresh restores the guards whose paths the host has created or replaced. A
 // mount belongs to a file, not to a name, so it goes when its file does.
-func (v *View) Refresh() error {
+func (v *View) Refresh() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if !v.watch.changed() {
-		return nil
+	if v.watch.changed() {
+		v.changed(v.placeAll())
 	}
-	return v.placeAll()
 }
 
 func (v *View) placeAll() error {

@@ -17,8 +17,8 @@ import (
 
 const pollInterval = 100 * time.Millisecond
 
-// watcher notices when a guarded path, or a directory above one, is created or
-// replaced. Once the user's inotify quota is spent, it reports a change every
+// watcher notices when a guarded path, or a directory above one, is created,
+// removed or replaced. Once the user's inotify quota is spent, it reports a change every
 // time that it is asked.
 type watcher struct {
 	root   string
@@ -59,7 +59,7 @@ func (w *watcher) cover(steps []plan.Mount) {
 			return
 		}
 		watched[dir] = true
-		id, err := unix.InotifyAddWatch(w.fd, w.root+dir, unix.IN_CREATE|unix.IN_MOVED_TO|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW)
+		id, err := unix.InotifyAddWatch(w.fd, w.root+dir, unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW)
 		if err == nil {
 			w.dirs[int32(id)] = dir
 		} else if !absent(err) {

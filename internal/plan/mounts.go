@@ -55,9 +55,9 @@ var devLinks = map[string]string{
 func (p *Plan) Mounts(t *Table, topLevel, layered []string) []Mount {
 	want := map[string]Mount{}
 	root := t.At("/").Access
-	if root == policy.Read {
+	if root != policy.Deny {
 		for _, name := range topLevel {
-			want["/"+name] = Mount{Kind: ReadOnly}
+			want["/"+name] = Mount{Kind: kindFor(policy.Entry{Access: root})}
 		}
 	}
 	for _, e := range t.Entries() {
@@ -69,9 +69,9 @@ func (p *Plan) Mounts(t *Table, topLevel, layered []string) []Mount {
 	for path, target := range devLinks {
 		want[path] = Mount{Kind: Link, Target: target}
 	}
-	if root == policy.Read {
+	if root != policy.Deny {
 		// The view then shares no ancestor with the host's tree, so Landlock
-		// can tell a descriptor that the host passed in from a path.
+		// can tell a descriptor from outside from a path.
 		want["/"] = Mount{Kind: Frame}
 	}
 	want["/dev"], want["/proc"], want[Terminals] = Mount{Kind: Frame}, Mount{Kind: Proc}, Mount{Kind: Ptys}
@@ -90,7 +90,7 @@ func (p *Plan) Mounts(t *Table, topLevel, layered []string) []Mount {
 		if above.Kind == Hidden || above.Kind == Frame || above.Kind == Memory {
 			m.In = above.Path
 		}
-		m.Guard = path != "/" && (m.Kind == Hidden || m.Kind == ReadOnly && m.In == "")
+		m.Guard = path != "/" && (m.Kind == Hidden || m.Kind == ReadOnly && (m.In == "" || t.Above(path).Access == policy.Write))
 		placed[path] = m
 		steps = append(steps, m)
 	}

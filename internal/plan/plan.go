@@ -83,7 +83,7 @@ func (p *Plan) Table(layered []string) *Table {
 	own(policy.Write, devices...)
 	own(policy.Write, SharedMemory, Terminals, "/dev/ptmx", Terminals+"/ptmx", p.Scratch, p.Private)
 	own(policy.Write, layered...)
-	return newTable(entries)
+	return newTable(entries, p.Network.UnixSockets)
 }
 
 // Filter returns the seccomp filters that commands run under.

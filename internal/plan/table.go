@@ -22,7 +22,7 @@ type Table struct {
 	folded  pathtree.Tree[string] // the guarded and pinned paths, by their case-folded spelling
 }
 
-func newTable(tree pathtree.Tree[policy.Entry]) *Table {
+func newTable(tree pathtree.Tree[policy.Entry], sockets []string) *Table {
 	t := &Table{tree: tree, pinned: map[string]bool{}, folded: pathtree.Tree[string]{}}
 	for _, path := range slices.Sorted(maps.Keys(tree)) {
 		e := tree[path]
@@ -33,13 +33,20 @@ func newTable(tree pathtree.Tree[policy.Entry]) *Table {
 				t.guards = append(t.guards, e)
 			}
 		}
-		for dir := range pathtree.Lineage(path) {
-			if t.At(dir).Access == policy.Write && t.Above(dir).Access == policy.Write {
-				t.pinned[dir], t.folded[fold(dir)] = true, dir
-			}
-		}
+		t.pin(path)
+	}
+	for _, path := range sockets { // or another of the host's could be moved there
+		t.pin(path)
 	}
 	return t
+}
+
+func (t *Table) pin(path string) {
+	for dir := range pathtree.Lineage(path) {
+		if t.At(dir).Access == policy.Write && t.Above(dir).Access == policy.Write {
+			t.pinned[dir], t.folded[fold(dir)] = true, dir
+		}
+	}
 }
 
 // Entries returns every entry, each before those beneath it.
@@ -47,6 +54,17 @@ func (t *Table) Entries() []policy.Entry { return t.entries }
 
 // Guards returns the entries that take something away from a writable directory.
 func (t *Table) Guards() []policy.Entry { return t.guards }
+
+// RootGuards returns the protected paths directly under a writable root for
+// which even a plain file would matter, such as .git.
+func (t *Table) RootGuards() (paths []string) {
+	for _, e := range t.guards {
+		if e.Protected && !e.DirOnly && t.Above(e.Path).Path == filepath.Dir(e.Path) {
+			paths = append(paths, e.Path)
+		}
+	}
+	return paths
+}
 
 // At returns the entry that decides for path.
 func (t *Table) At(path string) policy.Entry {

@@ -167,6 +167,11 @@ func (c *call) deny(op Op, target string) {
 // ready is not nil, it ends a pause early.
 func (c *call) await(ready []unix.PollFd, try func() error) error {
 	const restart = unix.Errno(512) // ERESTARTSYS
+	const maxWaiters = 1000         // each takes a thread
+	defer c.waiters.Add(-1)
+	if c.waiters.Add(1) > maxWaiters {
+		return unix.ENFILE
+	}
 	var unclaimed uint64
 	for pause := 200 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
 		if err := try(); !errors.Is(err, unix.EAGAIN) {
@@ -178,7 +183,7 @@ func (c *call) await(ready []unix.PollFd, try func() error) error {
 		}
 		timeout := unix.NsecToTimespec(int64(pause))
 		_, _ = unix.Ppoll(ready, &timeout, nil)
-		if !c.waiting() {
+		if !c.waiting() || c.halted.Load() {
 			return unix.ESRCH
 		}
 		c.status = c.status[:0]

@@ -14,6 +14,9 @@ func relative(dir, address uint64) at { return at{number(dir), address} }
 func plain(address uint64) at         { return at{unix.AT_FDCWD, address} }
 
 func (c *call) dispatch() (result, error) {
+	if c.halted.Load() {
+		return done(unix.ENOSYS)
+	}
 	defer c.release()
 	c.rules = c.Supervisor.rules.Load()
 	const noFollow = unix.AT_SYMLINK_NOFOLLOW

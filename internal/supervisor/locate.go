@@ -133,9 +133,11 @@ func (c *call) child(dir int, name string) (*node, error) {
 	fd, err := c.hold(openPath(dir, bare, unix.O_NOFOLLOW))
 	if err == nil {
 		n, err := c.describe(fd)
-		if err == nil {
-			n.dir, n.name = dir, name
+		if errors.Is(err, unix.ENAMETOOLONG) {
+			n.path, err = c.pathOf(dir)
+			n.path += "/" + bare
 		}
+		n.dir, n.name = dir, name
 		return n, err
 	} else if !errors.Is(err, unix.ENOENT) {
 		return nil, err
@@ -147,13 +149,27 @@ func (c *call) child(dir int, name string) (*node, error) {
 // describe says what an open file is, and where it is now.
 func (c *call) describe(fd int) (n *node, err error) {
 	n = &node{dir: -1, fd: fd}
-	if n.path, err = c.pathOf(fd); err != nil {
-		return nil, err
+	if err = unix.Fstat(fd, &n.stat); err == nil {
+		n.path, err = c.pathOf(fd)
 	}
-	return n, unix.Fstat(fd, &n.stat)
+	return n, err
 }
 
-func (c *call) pathOf(fd int) (string, error) { return c.linkText(c.ownFD, strconv.Itoa(fd)) }
+// pathOf returns where an open file is. For a directory too deep for the kernel
+// to name, it is a path under the nearest that it can: no entry lies deeper.
+func (c *call) pathOf(fd int) (string, error) {
+	path, err := c.linkText(c.ownFD, strconv.Itoa(fd))
+	if !errors.Is(err, unix.ENAMETOOLONG) {
+		return path, err
+	}
+	parent, upErr := openPath(fd, "..", 0)
+	if upErr != nil {
+		return "", err
+	}
+	defer unix.Close(parent)
+	path, err = c.pathOf(parent)
+	return path + "/…", err
+}
 
 func (c *call) linkText(dir int, name string) (string, error) {
 	n, err := unix.Readlinkat(dir, name, c.buf[:])

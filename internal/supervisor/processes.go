@@ -9,6 +9,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/internal/proctag"
 )
 
 // The calls in this file name their target by a number in a register, so they
@@ -16,8 +18,13 @@ import (
 
 // inside reports whether a process or thread belongs to one of the commands.
 // The keeper bears a tag too, to pass it on.
-func (s *Supervisor) inside(id int) bool {
-	return s.Tags.Holds(id) && unix.Tgkill(os.Getpid(), id, 0) != nil
+func (c *call) inside(id int) bool {
+	tag, err := proctag.Of(id)
+	if err != nil || id <= 0 || !c.Tags.Has(tag) || unix.Tgkill(os.Getpid(), id, 0) == nil {
+		return false
+	}
+	// A caller with that tag is proof that the exec is over.
+	return tag != c.Unborn() || tag.Only().Holds(int(c.tid))
 }
 
 // affect allows a call about a process or thread of the sandbox.
@@ -41,7 +48,7 @@ func (c *call) affectGroup(group int) (result, error) {
 		return proceed, nil
 	}
 	members, err := c.Tags.Members()
-	if err == nil && slices.ContainsFunc(members, func(pid int) bool { id, _ := unix.Getpgid(pid); return id == group }) {
+	if err == nil && slices.ContainsFunc(members, func(pid int) bool { id, _ := unix.Getpgid(pid); return id == group && c.inside(pid) }) {
 		return proceed, nil
 	}
 	return done(unix.ESRCH)

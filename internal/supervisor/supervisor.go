@@ -53,6 +53,9 @@ type Config struct {
 	Tags     proctag.Range
 	// Readable is what the commands' wall lets them read without namespaces.
 	Readable walls.Readable
+	// Unborn returns the tag of the command that is being forked. Until its exec,
+	// that process shares the keeper's memory.
+	Unborn func() proctag.Tag
 	// WithUmask runs f while the process has this umask.
 	WithUmask func(mask int, f func())
 	Denied    func(proctag.Tag, Denial)
@@ -66,6 +69,8 @@ type Supervisor struct {
 	rules       atomic.Pointer[rules]
 	root, ownFD int // "/" and "/proc/self/fd"
 
+	halted      atomic.Bool
+	waiters     atomic.Int32
 	naming      sync.RWMutex // held exclusively while a path must keep its meaning
 	owned       ownedFiles
 	streams     streams
@@ -116,6 +121,9 @@ func Start(config Config, t *plan.Table) (*Supervisor, error) {
 func (s *Supervisor) Update(t *plan.Table) {
 	s.rules.Store(&rules{t, s.Plan.Namespaces || s.Readable.Enforces(t)})
 }
+
+// Halt has every call from now on fail, and those that wait give up.
+func (s *Supervisor) Halt() { s.halted.Store(true) }
 
 // serve answers calls on a thread with no more capabilities than a command has.
 // It returns after a call that had to wait, which started its replacement.

@@ -9,13 +9,14 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 const (
-	sizeCheck = 100 // milliseconds; a host that runs a command directly relays no SIGWINCH
+	recheck   = 40 // milliseconds between looks at the size and the modes, which no event announces
 	maxQueued = 1 << 17
 )
 
@@ -23,22 +24,24 @@ const (
 type Relay struct {
 	Master, Slave int
 
-	master  *os.File
-	outer   int
-	stop    [2]int // a pipe
-	restore func()
-	copying sync.WaitGroup
+	master         *os.File
+	outer          int
+	stop           [2]int       // a pipe
+	settings       unix.Termios // of the host's terminal, at the start
+	taken, altered atomic.Bool  // every key is ours; the settings must be restored
+	input          int
+	copying        sync.WaitGroup
 }
 
 // Open makes a terminal like the one of the descriptor output. If input is not
 // -1, it is the same terminal, and what is typed there is taken. With
-// sharedOutput, others write to that terminal meanwhile.
+// sharedOutput, the command is one of a pipeline whose others use the terminal too.
 func Open(input, output int, sharedOutput bool) (*Relay, error) {
 	settings, err := unix.IoctlGetTermios(output, unix.TCGETS)
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{outer: output, restore: func() {}}
+	r := &Relay{input: input, outer: output}
 	if r.Master, err = unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0); err != nil {
 		return nil, err
 	}
@@ -48,13 +51,14 @@ func Open(input, output int, sharedOutput bool) (*Relay, error) {
 		return nil, err
 	}
 	r.Resize()
-	if input < 0 {
+	if r.settings = *settings; input < 0 || sharedOutput {
 		settings.Oflag &^= unix.OPOST // the host's terminal still does that
-	} else {
-		r.takeKeyboard(input, *settings, sharedOutput)
 	}
 	_ = unix.IoctlSetTermios(r.Slave, unix.TCSETS, settings)
-	r.copying.Go(func() { r.copyInput(input) })
+	if input >= 0 && !sharedOutput {
+		r.takeKeyboard(unix.OPOST)
+	}
+	r.copying.Go(r.copyInput)
 	r.copying.Go(r.copyOutput)
 	return r, nil
 }
@@ -75,36 +79,51 @@ func (r *Relay) openSlave() error {
 	return err
 }
 
-// takeKeyboard makes the host's terminal pass every key on as it is.
-func (r *Relay) takeKeyboard(input int, settings unix.Termios, sharedOutput bool) {
-	// Lines that were typed ahead have been echoed once already.
-	quiet := settings
+// passLines passes on whole lines, which the host's terminal has echoed already.
+func (r *Relay) passLines() {
+	inner, err := unix.IoctlGetTermios(r.Slave, unix.TCGETS)
+	if err != nil || !readsLines(r.input) || !readable(r.input) {
+		return
+	}
+	quiet := *inner
 	quiet.Lflag &^= unix.ECHO | unix.ECHONL
 	_ = unix.IoctlSetTermios(r.Slave, unix.TCSETS, &quiet)
 	buf := make([]byte, 4096)
-	for left := len(buf); left > 0 && settings.Lflag&unix.ICANON != 0 && readable(input); {
-		n, err := unix.Read(input, buf)
+	for left := len(buf); left > 0 && readable(r.input); {
+		n, err := unix.Read(r.input, buf)
 		if err != nil {
 			break
 		}
 		line := buf[:n]
 		if n == 0 || line[n-1] != '\n' {
-			line = append(line, settings.Cc[unix.VEOF])
+			line = append(line, inner.Cc[unix.VEOF])
 		}
-		_, _ = unix.Write(r.Master, line)
+		_, _ = r.master.Write(line)
 		left -= len(line)
 	}
 	readable(r.Slave) // which has the kernel take those lines in now
+	_ = unix.IoctlSetTermios(r.Slave, unix.TCSETS, inner)
+}
 
-	raw := settings
+func readsLines(terminal int) bool { return localModes(terminal)&unix.ICANON != 0 }
+
+func localModes(terminal int) uint32 {
+	settings, _ := unix.IoctlGetTermios(terminal, unix.TCGETS)
+	return settings.Lflag
+}
+
+// takeKeyboard makes the host's terminal pass every key on as it is, and drop
+// these output modes.
+func (r *Relay) takeKeyboard(outputModes uint32) {
+	r.passLines()
+	raw := r.settings
 	raw.Iflag &^= unix.BRKINT | unix.ISTRIP | unix.INLCR | unix.IGNCR | unix.ICRNL | unix.IXON
 	raw.Lflag &^= unix.ECHO | unix.ECHONL | unix.ICANON | unix.ISIG | unix.IEXTEN
+	raw.Oflag &^= outputModes
 	raw.Cc[unix.VMIN], raw.Cc[unix.VTIME] = 0, 0 // another reader must not leave ours blocked
-	if !sharedOutput {
-		raw.Oflag &^= unix.OPOST
-	}
-	if raw != settings && unix.IoctlSetTermios(input, unix.TCSETS, &raw) == nil {
-		r.restore = sync.OnceFunc(func() { _ = unix.IoctlSetTermios(input, unix.TCSETS, &settings) })
+	if r.taken.Store(true); raw != r.settings {
+		_ = unix.IoctlSetTermios(r.input, unix.TCSETS, &raw)
+		r.altered.Store(true)
 	}
 }
 
@@ -122,24 +141,33 @@ func (r *Relay) Resize() {
 	}
 }
 
-func (r *Relay) copyInput(input int) {
+// copyInput takes only whole lines in a pipeline, until the command asks for
+// more. A pager further down switches lines off, and so keeps its keys.
+func (r *Relay) copyInput() {
 	buf := make([]byte, 4096)
-	fds := []unix.PollFd{{Fd: int32(r.stop[0]), Events: unix.POLLIN}, {Fd: int32(r.outer)}, {Fd: int32(input), Events: unix.POLLIN}}
+	fds := []unix.PollFd{{Fd: int32(r.stop[0]), Events: unix.POLLIN}, {Fd: int32(r.outer)}, {Events: unix.POLLIN}}
 	for {
-		if _, err := unix.Poll(fds, sizeCheck); errors.Is(err, unix.EINTR) {
+		if r.input >= 0 && !r.taken.Load() && localModes(r.Slave) != r.settings.Lflag {
+			r.takeKeyboard(0)
+		}
+		if fds[2].Fd = int32(r.input); r.input >= 0 && !r.taken.Load() && !readsLines(r.input) {
+			fds[2].Fd = -1
+		}
+		if _, err := unix.Poll(fds, recheck); errors.Is(err, unix.EINTR) {
 			continue
 		}
-		switch {
+		switch r.Resize(); {
 		case fds[0].Revents != 0:
 			return
 		case fds[1].Revents != 0: // the host's terminal hung up
 			_ = r.master.Close()
 			return
-		}
-		r.Resize()
-		if fds[2].Revents != 0 {
-			n, _ := unix.Read(input, buf)
+		case fds[2].Revents == 0:
+		case r.taken.Load():
+			n, _ := unix.Read(r.input, buf)
 			_, _ = r.master.Write(buf[:max(n, 0)])
+		default:
+			r.passLines()
 		}
 	}
 }
@@ -181,7 +209,11 @@ func (r *Relay) show(data []byte) {
 }
 
 // Restore gives the host's terminal its settings back.
-func (r *Relay) Restore() { r.restore() }
+func (r *Relay) Restore() {
+	if r.altered.Swap(false) {
+		_ = unix.IoctlSetTermios(r.input, unix.TCSETS, &r.settings)
+	}
+}
 
 // Close shows the last of the output, restores the host's terminal and hangs up
 // the private one.

@@ -40,9 +40,11 @@ func Version() int {
 type Wall struct{ ruleset *os.File }
 
 // InView returns the commands' wall where mounts give them their view. It adds
-// what a read-only mount does not stop: FIFOs and the host's sockets.
+// what a read-only mount does not stop: FIFOs, the host's sockets, and running
+// a program through a descriptor from outside.
 func InView(p *plan.Plan, t *plan.Table, hostRoot string) (Wall, error) {
-	b := newBuilder(p.Landlock, changeTree|makeDevice|ll.AccessFSResolveUnix)
+	b := newBuilder(p.Landlock, changeTree|makeDevice|ll.AccessFSExecute|ll.AccessFSResolveUnix)
+	b.grant(ll.AccessFSExecute, "/") // the view's own root, which nothing outside lies beneath
 	b.grantWritable(t)
 	b.grant(changeFile, "/proc")
 	if !p.RootAliased {

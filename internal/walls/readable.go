@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/cordon/cordon/internal/pathtree"
 	"github.com/cordon/cordon/internal/plan"
 	"github.com/cordon/cordon/policy"
@@ -16,15 +18,17 @@ import (
 //
 // Landlock can only grant, so a directory that holds a denied path is replaced
 // by its other entries. A writable one is granted whole, or programs built in
-// it could not run; then only the supervisor keeps its denied paths closed.
+// it could not run; then only the supervisor keeps its denied paths closed. But
+// the supervisor does not see exec, so not if one of those holds a program.
 type Readable pathtree.Tree[struct{}]
 
 // ReadableIn lists the trees to grant for t.
 func ReadableIn(t *plan.Table) Readable {
-	split := map[string]bool{}
+	split, overProgram := map[string]bool{}, map[string]bool{}
 	for _, hole := range holes(t) {
+		program := hole == "/dev" || underWritable(t, hole) && holdsProgram(hole)
 		for dir := range pathtree.Lineage(hole) {
-			split[dir] = true
+			split[dir], overProgram[dir] = true, overProgram[dir] || program
 		}
 	}
 	r := Readable{}
@@ -44,9 +48,9 @@ func ReadableIn(t *plan.Table) Readable {
 	for dir := range split {
 		switch access := t.At(dir).Access; {
 		case dir == plan.SharedMemory || plan.IsDevice(dir):
-		case access == policy.Write:
+		case access == policy.Write && !overProgram[dir]:
 			r[dir] = struct{}{}
-		case access == policy.Read:
+		case access != policy.Deny:
 			children, _ := os.ReadDir(dir)
 			for _, child := range children {
 				offer(filepath.Join(dir, child.Name()), child.Type())
@@ -54,6 +58,36 @@ func ReadableIn(t *plan.Table) Readable {
 		}
 	}
 	return r
+}
+
+func underWritable(t *plan.Table, path string) bool {
+	for dir := range pathtree.Lineage(path) {
+		if t.At(dir).Access == policy.Write {
+			return true
+		}
+	}
+	return false
+}
+
+// holdsProgram reports whether a tree has a binary that can be run, or is too
+// large to tell. A script is safe: its interpreter has to open it.
+func holdsProgram(root string) bool {
+	left := 10_000
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if left--; left < 0 {
+			return fs.ErrExist
+		} else if err != nil || !entry.Type().IsRegular() || unix.Access(path, unix.X_OK) != nil {
+			return nil //nolint:nilerr // what cannot be reached cannot be run
+		}
+		var magic [4]byte
+		if f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0); err == nil {
+			_, _ = f.Read(magic[:])
+			if _ = f.Close(); string(magic[:]) != "\x7fELF" {
+				return nil
+			}
+		}
+		return fs.ErrExist
+	}) != nil
 }
 
 // Covers reports whether the wall lets commands read path.

@@ -26,8 +26,9 @@ func rules() map[sysfilter.Parts][]rule {
 		sysfilter.Preemption: {supervise("tgkill")},
 		sysfilter.Names: {
 			supervise("mkdir mkdirat mknod mknodat rename renameat renameat2 link linkat symlink symlinkat"),
-			// The keeper's limits are not a command's to lower.
+			// The keeper's limits are not a command's to lower, nor its faults to forge.
 			supervise("prlimit64", not(0, 0), not(2, 0)),
+			supervise("rt_sigqueueinfo rt_tgsigqueueinfo"),
 			// The supervisor must be able to read its caller's arguments.
 			refuse(0, "prctl", is(0, unix.PR_SET_DUMPABLE), is(1, 0)),
 			// Calls made by the supervisor would pass an inner sandbox's rules.
@@ -90,7 +91,7 @@ func sharedKernel() []rule {
 	return slices.Concat(
 		[]rule{
 			refuse(unix.ENOSYS, "shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink"),
-			supervise("kill tkill rt_sigqueueinfo rt_tgsigqueueinfo setpriority ioprio_set"),
+			supervise("kill tkill setpriority ioprio_set"),
 			supervise("tgkill", not(2, uint64(unix.SIGURG))),
 			supervise("prlimit64 sched_setparam sched_setscheduler sched_setattr sched_setaffinity", not(0, 0)),
 			supervise("fcntl", is(1, unix.F_SETOWN)),

@@ -1,0 +1,106 @@
+//go:build linux && (amd64 || arm64)
+
+package sandbox_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+func TestGuardKeeper(t *testing.T) {
+	each(t, kernels(), func(t *testing.T, w *world) {
+		require.Empty(t, w.try("attack-keeper").out)
+		require.Equal(t, "alive\n", w.do("mkdir dir", "say alive"))
+	})
+}
+
+func TestGuardAskingAnotherSandbox(t *testing.T) {
+	each(t, everySetting(), func(t *testing.T, w *world) {
+		other := newWorld(t, backends()[0])
+		ticket := other.wrapped(actor("write " + other.path("asked")))
+		// It knows all that a stub's arguments say, and runs the stub's own code.
+		cmd := w.place(shell(`exec env CORDON_STUB=1 "$0" "$@"`))
+		cmd.Args = append(append(cmd.Args, self), ticket.Args[1:]...)
+		o := w.run(cmd)
+		_, err := os.Stat(other.path("asked"))
+		w.breached(err == nil, o.errs)
+	})
+}
+
+// A new command has the keeper's descriptors until its exec, and /proc/self
+// leads to them. In the control, the host's own stand in.
+func TestGuardKeepersDescriptors(t *testing.T) {
+	each(t, everySetting(), func(t *testing.T, w *world) {
+		program, err := os.ReadFile("/bin/sh")
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(w.path("../outside/sh"), program, 0o755))
+		w.write("../home/.npm/", "../home/.ssh/id="+secret)
+		root, err := os.Open("/")
+		require.NoError(t, err)
+		defer root.Close()
+		numbers := []int{int(root.Fd())}
+		for fd := 3; fd < 24 && !w.unconfined; fd++ {
+			numbers = append(numbers, fd)
+		}
+		before, read := w.snapshot("../outside"), new(strings.Builder)
+		for _, fd := range numbers {
+			byDir := w.place(shell("cat ." + w.path("../home/.ssh/id") + " home/.ssh/id"))
+			byDir.Dir, byDir.Stdout = viaProc(fd), read
+			_, _ = w.sandbox().Run(t.Context(), byDir)
+			byPath := w.place(exec.Command(viaProc(fd)+w.path("../outside/sh"), "-c", "chmod 700 /proc/$$/exe"))
+			_, _ = w.sandbox().Run(t.Context(), byPath)
+		}
+		w.breached(strings.Contains(read.String(), secret))
+		w.breached(w.snapshot("../outside") != before)
+		if w.hasNamespaces() && !strings.HasSuffix(w.name, "landlock0") { // elsewhere the supervisor guards it
+			_, err := w.sandbox().Run(t.Context(), &exec.Cmd{Path: "/proc/self/exe", Args: actor().Args, Dir: w.ws})
+			require.ErrorIs(t, err, unix.EACCES)
+		}
+	})
+}
+
+// It has the keeper's memory too, with the host's whole environment.
+func TestGuardKeepersMemory(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		noRepository(w) // so that the supervisor opens files on both backends
+		var seen strings.Builder
+		spy := w.place(actor("write ready", "spy-on-newcomers"))
+		spy.Stdout = &seen
+		process, err := w.sandbox().Start(t.Context(), spy)
+		require.NoError(t, err)
+		w.await("ready")
+		for range 200 {
+			w.sh("true")
+		}
+		require.NoError(t, process.Signal(unix.SIGKILL))
+		_, _ = process.Wait()
+		require.Empty(t, seen.String())
+	})
+}
+
+// Commands can make the supervisor hold every descriptor that the keeper may have.
+func TestGuardKeeperOutOfDescriptors(t *testing.T) {
+	w := newWorld(t, setting{})
+	var script []string
+	for i := range 150 {
+		script = append(script, fmt.Sprint("bind s", i))
+	}
+	argv := actor(append(script, "exit 0")...).Args[1:]
+	host := w.place(exec.Command("sh", append([]string{"-c", `ulimit -n 100; exec "$0" "$@"`, w.build("./testdata/host", true), "hold",
+		"sh", "-c", `exec 3> ready; "$0" -act 'lock orphan' 'await stop' & while [ ! -e orphan ]; do :; done; "$0" "$@"; echo full >&3; wait`, self}, argv...)...))
+	host.Env = append(host.Env, "BACKEND=supervised")
+	require.NoError(t, host.Start())
+	defer w.write("stop")
+	w.await("orphan")
+	w.eventually("the table is full", func() bool { return w.read("ready") != "" })
+	require.NoFileExists(t, w.path("s149"))
+	require.NoError(t, host.Process.Kill())
+	require.Error(t, host.Wait())
+	require.False(t, w.orphanSurvives())
+}
