@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/cordon/cordon/internal/excerpt"
+	"github.com/cordon/cordon/internal/nofollow"
 	"github.com/cordon/cordon/internal/pathtree"
 	"github.com/cordon/cordon/internal/textfile"
 	"github.com/cordon/cordon/policy"
@@ -38,7 +39,7 @@ func (g guard) read(scope Scope, path string, limit int) (text string, size int6
 	if info, err := os.Lstat(resolved); err == nil && !info.Mode().IsRegular() {
 		return "", 0, textfile.ErrNotRegular
 	}
-	f, err := textfile.OpenResolved(resolved)
+	f, err := nofollow.OpenFile(resolved, os.O_RDONLY, 0)
 	if err != nil {
 		return "", 0, err
 	}

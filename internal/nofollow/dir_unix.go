@@ -21,9 +21,11 @@ func (d dir) enter(name string) (dir, error) {
 	return dir(fd), err
 }
 
-// open does not wait for a FIFO's other end, nor adopt a terminal.
+// harmless keeps an open from waiting for a FIFO's other end, or adopting a terminal.
+const harmless = unix.O_NONBLOCK | unix.O_NOCTTY
+
 func (d dir) open(path string, flag int, perm fs.FileMode) (*os.File, error) {
-	fd, err := d.openat(filepath.Base(path), flag|unix.O_NONBLOCK|unix.O_NOCTTY, uint32(perm))
+	fd, err := d.openat(filepath.Base(path), flag|harmless, uint32(perm))
 	if err != nil {
 		return nil, err
 	}

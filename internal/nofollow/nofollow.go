@@ -24,13 +24,12 @@ func OpenFile(path string, flag int, perm fs.FileMode) (*os.File, error) {
 	return f, nil
 }
 
-func openFile(path string, flag int, perm fs.FileMode) (*os.File, error) {
-	d, err := openParent(path, flag&os.O_CREATE != 0)
-	if err != nil {
-		return nil, err
+func openFile(path string, flag int, perm fs.FileMode) (f *os.File, err error) {
+	if flag&os.O_CREATE != 0 {
+		f, err = openStepwise(path, flag&^os.O_TRUNC, perm.Perm())
+	} else {
+		f, err = openWhole(path, flag&^os.O_TRUNC)
 	}
-	defer d.close()
-	f, err := d.open(path, flag&^os.O_TRUNC, perm.Perm())
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +45,15 @@ func openFile(path string, flag int, perm fs.FileMode) (*os.File, error) {
 		return nil, err
 	}
 	return f, nil
+}
+
+func openStepwise(path string, flag int, perm fs.FileMode) (*os.File, error) {
+	d, err := openParent(path, flag&os.O_CREATE != 0)
+	if err != nil {
+		return nil, err
+	}
+	defer d.close()
+	return d.open(path, flag, perm)
 }
 
 // Remove removes a file, a link or an empty directory.

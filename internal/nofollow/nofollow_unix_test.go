@@ -22,8 +22,10 @@ func TestNoLinkIsFollowed(t *testing.T) {
 		require.NoError(t, os.Symlink(target, link))
 	}
 	for _, name := range []string{"dir/sub/file", "dir/new/file", "file", "dangling", "dangling/file"} {
-		_, err := OpenFile(abs(name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-		require.Error(t, err, name)
+		for _, flag := range []int{os.O_RDONLY, os.O_WRONLY | os.O_TRUNC, os.O_WRONLY | os.O_CREATE | os.O_TRUNC} {
+			_, err := OpenFile(abs(name), flag, 0o600)
+			require.Error(t, err, name)
+		}
 	}
 	require.Error(t, Remove(abs("dir/sub/file")))
 	require.NoError(t, Remove(abs("file")))
@@ -36,6 +38,8 @@ func TestNoLinkIsFollowed(t *testing.T) {
 func TestFIFODoesNotBlock(t *testing.T) {
 	path := filepath.Join(tempDir(t), "fifo")
 	require.NoError(t, syscall.Mkfifo(path, 0o600))
-	_, err := OpenFile(path, os.O_RDONLY, 0)
-	require.ErrorIs(t, err, textfile.ErrNotRegular)
+	for _, flag := range []int{os.O_RDONLY, os.O_RDONLY | os.O_CREATE} {
+		_, err := OpenFile(path, flag, 0)
+		require.ErrorIs(t, err, textfile.ErrNotRegular)
+	}
 }

@@ -47,11 +47,6 @@ func Open(path string) (*os.File, error) {
 	return regular(os.OpenFile(path, openFlags, 0))
 }
 
-// OpenIn is Open for a name that may not lead out of root.
-func OpenIn(root *os.Root, name string) (*os.File, error) {
-	return regular(root.OpenFile(name, openFlags, 0))
-}
-
 // Decode is Read's decoding as a stream, for callers that want only the start of a file.
 func Decode(r io.Reader) io.Reader { return transform.NewReader(r, decoder()) }
 

@@ -3,7 +3,6 @@
 package textfile_test
 
 import (
-	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -21,9 +20,4 @@ func TestSpecialFilesDoNotBlock(t *testing.T) {
 		_, err := textfile.Read(path, 10)
 		assert.ErrorIs(t, err, textfile.ErrNotRegular)
 	}
-	root, err := os.OpenRoot(dir)
-	require.NoError(t, err)
-	defer root.Close()
-	_, err = textfile.OpenIn(root, "fifo")
-	assert.ErrorIs(t, err, textfile.ErrNotRegular)
 }
