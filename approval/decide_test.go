@@ -277,3 +277,11 @@ func BenchmarkDecideEditOutside(b *testing.B) {
 		})
 	}
 }
+
+func TestNoEditIsOfferedWhereOnlyReadingIsAllowed(t *testing.T) {
+	edit := approval.Edit{Write: []string{"a"}, Remove: []string{"b"}}
+	assert.Equal(t, approval.Ask, start(t, "", policy.Options{}).Decide(edit).Verdict)
+	d := start(t, "-- etc/codex/requirements.toml --\nallowed_sandbox_modes = ['read-only']", policy.Options{}).Decide(edit)
+	assert.Equal(t, approval.Refuse, d.Verdict)
+	assert.Contains(t, d.Reason, "no approval can change")
+}

@@ -39,6 +39,33 @@ func exampleGate(asks policy.ApprovalPolicy, config approval.Config) (gate *appr
 	return gate, func() { gate.Close(); remove() }
 }
 
+func ExampleNew() {
+	p, remove := examplePolicy(policy.ApprovalOnRequest)
+	defer remove()
+
+	gate, err := approval.New(p, approval.Config{}) // with no Approver, each question is a refusal
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer gate.Close()
+	for _, warning := range gate.Warnings() {
+		log.Print(warning)
+	}
+	_, err = gate.Authorize(context.Background(), approval.Connection{Host: "example.com", Port: 443})
+	fmt.Println(err)
+	// Output: refused: the network is off; there is nobody to ask
+}
+
+func ExampleGate_Open() {
+	gate, done := exampleGate(policy.ApprovalOnRequest, approval.Config{})
+	defer done()
+
+	_, err := gate.Open(".ssh/id_ed25519")
+	_, refused := errors.AsType[*approval.RefusedError](err)
+	fmt.Println(refused)
+	// Output: true
+}
+
 func ExampleGate_Decide() {
 	gate, done := exampleGate(policy.ApprovalUntrusted, approval.Config{})
 	defer done()

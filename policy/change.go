@@ -9,9 +9,9 @@ import (
 // Relative paths start at the workspace.
 type Change struct {
 	// Mode or PermissionProfile starts again from that mode's or profile's
-	// grants and limits. Denials stay. So DangerFullAccess, where a path is denied, gives
-	// a policy that is still confined: WorkspaceWrite, with everything else
-	// writable and the network open.
+	// grants and limits. Denials stay. So DangerFullAccess, where a path is
+	// denied, gives a policy that is still confined: WorkspaceWrite, with
+	// everything else writable and the network open.
 	Mode              Mode
 	PermissionProfile string
 

@@ -5,8 +5,15 @@
 // that results says what a command may read, write and reach, and which line
 // of which file decided it. It enforces nothing: package sandbox does that.
 //
-//   - [Policy.Check] answers for one path, and [Policy.Scan] lists everything
-//     that a sandbox must enforce.
-//   - [Policy.Derive] makes a wider or a narrower Policy.
-//   - [Policy.Explain] gives the origin of each value, and the warnings.
+// Most hosts need only [Load], to pass its result on, and [Policy.Warnings], to
+// show the user. The rest is for a host that does more:
+//
+//   - To widen or narrow: [Policy.Derive] with a [Change].
+//   - To ask about a path: [Policy.Check], or [Policy.Checker] for many.
+//   - To offer choices: [Policy.Presets], [Policy.PermissionProfiles],
+//     [Policy.Profiles] and [SetTrust].
+//   - To say why: [Policy.Explain], [Policy.Layers] and each [Origin].
+//   - To read keys of its own: [Policy.Decode].
+//   - To enforce a policy itself: [Policy.Scan], [Policy.Network],
+//     [Policy.Environment] and [Policy.Limits].
 package policy

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"maps"
 	"runtime"
 	"slices"
@@ -118,4 +119,38 @@ func wildcard(pattern, name string) bool {
 		}
 	}
 	return strings.Trim(pattern, "*") == ""
+}
+
+func (c *config) readEnvironment(r *reader) {
+	table := r.table(c.merged.Get("shell_environment_policy"))
+	e := Environment{
+		Inherit:     cmp.Or(oneOf(r, table.Get("inherit"), "all", "core", "none"), "all"),
+		KeepSecrets: r.bool(table.Get("ignore_default_excludes")),
+	}
+	for _, n := range r.table(table.Get("set")).Children() {
+		value, ok := n.Value.(string)
+		if !ok || n.Name == "" || strings.ContainsAny(n.Name, "=\x00") || strings.ContainsRune(value, 0) {
+			r.fail(originOf(n).errorf(`want a string in quotes, under a name without "=", and no NUL in either`))
+		}
+		if e.Set == nil {
+			e.Set = map[string]string{}
+		}
+		e.Set[n.Name] = value
+	}
+	filters := r.table(table.Get("filters"))
+	for _, n := range filters.Children() {
+		if oneOf(r, n, "include", "exclude") == "include" {
+			e.IncludeOnly = append(e.IncludeOnly, n.Name)
+		} else {
+			e.Exclude = append(e.Exclude, n.Name)
+		}
+	}
+	// Of the two forms, the one in the higher layer counts.
+	if n := table.Get("exclude"); outranks(n, filters) {
+		e.Exclude = r.strings(n)
+	}
+	if n := table.Get("include_only"); outranks(n, filters) {
+		e.IncludeOnly = r.strings(n)
+	}
+	c.environment = e
 }

@@ -66,6 +66,39 @@ func ExamplePolicy_Derive() {
 	// workspace-write proxied
 }
 
+func ExamplePolicy_Check() {
+	opts, remove := scratch()
+	defer remove()
+	opts.Mode = policy.WorkspaceWrite
+
+	e := mustLoad(opts).Check(".git/hooks/pre-commit")
+	fmt.Println(e.Access, e.Protected, filepath.Base(e.Path))
+	// Output: read true .git
+}
+
+func ExamplePolicy_Scan() {
+	opts, remove := scratch()
+	defer remove()
+	opts.Mode = policy.WorkspaceWrite
+	p := mustLoad(opts)
+
+	entries, err := p.Scan()
+	if err != nil {
+		panic(err)
+	}
+	for _, e := range entries {
+		if name, _ := filepath.Rel(p.Dir(), e.Path); filepath.IsLocal(name) {
+			fmt.Println(e.Access, name)
+		}
+	}
+	// Output:
+	// write .
+	// read .agents
+	// read .aws
+	// read .codex
+	// read .git
+}
+
 func ExamplePolicy_Presets() {
 	opts, remove := scratch()
 	defer remove()

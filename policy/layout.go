@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -82,39 +81,6 @@ func (l *layout) deny(path string, origin Origin, sealed bool) realpath.Target {
 		l.put(e)
 	}
 	return target
-}
-
-func (l *layout) denyCredentials(rules []rule) {
-	origin := builtIn("credential store")
-	isRuled := func(path string) bool {
-		return slices.ContainsFunc(rules, func(r rule) bool { return r.Path == path && (r.kind == named || r.access == Deny) })
-	}
-	for _, path := range l.policy.credentialStores() {
-		target, _ := l.files.Resolve(path)
-		if isRuled(target.Path) {
-			continue
-		}
-		l.pin(l.deny(path, origin, false).Links, origin)
-		if !target.IsDir {
-			continue
-		}
-		// A dotfiles manager keeps the keys elsewhere and links to each.
-		files, _ := listDir(target.Path)
-		for _, f := range files {
-			if !realpath.MayBeLink(f.Type()) {
-				continue
-			}
-			if key, _ := l.files.Resolve(realpath.Child(target.Path, f.Name())); holdsSecret(key) && !isRuled(key.Path) {
-				l.deny(key.Path, origin, false)
-			}
-		}
-	}
-}
-
-// holdsSecret leaves out directories, sockets and /dev/null, which others use.
-func holdsSecret(t realpath.Target) bool {
-	info, err := os.Lstat(t.Path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 // keepLinks keeps a rule's own spelling true: the links on the way to a

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"slices"
 	"sync/atomic"
 )
 
@@ -49,31 +48,3 @@ type Locations struct {
 
 // Locations returns the directories that the policy was built around.
 func (p *Policy) Locations() Locations { return p.loc }
-
-// Instructions are the settings of the AGENTS.md chain.
-type Instructions struct {
-	// Root is where the chain starts. Unlike Locations.ProjectRoot, it may be
-	// marked by a .git directory that has no HEAD.
-	Root          string
-	MaxBytes      int      // project_doc_max_bytes
-	FallbackNames []string // project_doc_fallback_filenames, less those that are blank or hold a separator
-	Memories      bool     // features.memories, unless memories.use_memories is false
-}
-
-// Instructions returns the settings of the AGENTS.md chain.
-func (p *Policy) Instructions() Instructions {
-	i := p.instructions
-	i.FallbackNames = slices.Clone(i.FallbackNames)
-	return i
-}
-
-// Features are settings that a Policy validates and passes on. They grant
-// commands nothing.
-type Features struct {
-	WebSearch      string `json:"web_search"`      // "disabled", "cached" or "live": for the host's own tool
-	WindowsSandbox string `json:"windows_sandbox"` // "unelevated", "elevated", "mxc", or "" if unset
-}
-
-// Features returns the settings that are for the host or a backend to act on.
-// [Policy.Decode] reads the rest, the features table among them.
-func (p *Policy) Features() Features { return p.features }

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -72,16 +71,4 @@ func systemRules(access Access, origin Origin) (rules []rule) {
 		}
 	}
 	return rules
-}
-
-// credentialStores lists what is denied unless a rule names it.
-func (c *config) credentialStores() []string {
-	stores := []string{filepath.Join(c.codexHome, "auth.json")}
-	for _, name := range []string{
-		".ssh", ".aws", ".gnupg", ".netrc", ".git-credentials", ".kube",
-		".codex/auth.json", ".docker/config.json", ".config/gh", ".config/gcloud", ".azure",
-	} {
-		stores = append(stores, filepath.Join(c.loc.Home, name))
-	}
-	return stores
 }

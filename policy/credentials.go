@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/cordon/cordon/internal/realpath"
+)
+
+// credentialStores lists what is denied unless a rule names it.
+func (c *config) credentialStores() []string {
+	stores := []string{filepath.Join(c.codexHome, "auth.json")}
+	for _, name := range []string{
+		".ssh", ".aws", ".gnupg", ".netrc", ".git-credentials", ".kube",
+		".codex/auth.json", ".docker/config.json", ".config/gh", ".config/gcloud", ".azure",
+	} {
+		stores = append(stores, filepath.Join(c.loc.Home, name))
+	}
+	return stores
+}
+
+func (l *layout) denyCredentials(rules []rule) {
+	origin := builtIn("credential store")
+	isRuled := func(path string) bool {
+		return slices.ContainsFunc(rules, func(r rule) bool { return r.Path == path && (r.kind == named || r.access == Deny) })
+	}
+	for _, path := range l.policy.credentialStores() {
+		target, _ := l.files.Resolve(path)
+		if isRuled(target.Path) {
+			continue
+		}
+		l.pin(l.deny(path, origin, false).Links, origin)
+		if !target.IsDir {
+			continue
+		}
+		// A dotfiles manager keeps the keys elsewhere and links to each.
+		files, _ := listDir(target.Path)
+		for _, f := range files {
+			if !realpath.MayBeLink(f.Type()) {
+				continue
+			}
+			if key, _ := l.files.Resolve(realpath.Child(target.Path, f.Name())); holdsSecret(key) && !isRuled(key.Path) {
+				l.deny(key.Path, origin, false)
+			}
+		}
+	}
+}
+
+// holdsSecret leaves out directories, sockets and /dev/null, which others use.
+func holdsSecret(t realpath.Target) bool {
+	info, err := os.Lstat(t.Path)
+	return err == nil && info.Mode().IsRegular()
+}
