@@ -15,18 +15,18 @@ func TestCheck(t *testing.T) {
 	for args, want := range map[string][2]any{
 		"-a untrusted -- ls -a": {"run", nil}, "-a untrusted touch a": {"ask", nil}, "--escalate ls": {"ask", nil}, "git push": {"refuse", "forbidden"},
 	} {
-		stdout, stderr, status := invokeRoot(newRootCommand(), strings.Fields("check --json "+args)...)
+		stdout, stderr, status := invoke(strings.Fields("check --json " + args)...)
 		require.Zero(t, status, stderr)
 		var got map[string]any
 		require.NoError(t, json.Unmarshal([]byte(stdout), &got))
 		assert.Subset(t, got, map[string]any{"decision": want[0], "rule": want[1]}, args)
 	}
 	assert.NoFileExists(t, "a")
-	stdout, _, _ := invokeRoot(newRootCommand(), "check", "git", "push")
+	stdout, _, _ := invoke("check", "git", "push")
 	assert.Contains(t, stdout, `a.rules:1 forbids it (\x1b[2J)`)
 
 	require.NoError(t, os.WriteFile("../home/.codex/rules/a.rules", []byte("\nbroken"), 0o600))
-	_, stderr, status := invokeRoot(newRootCommand(), "check", "ls")
+	_, stderr, status := invoke("check", "ls")
 	assert.Equal(t, exitBadInput, status)
 	assert.Contains(t, stderr, "a.rules:2")
 }

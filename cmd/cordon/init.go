@@ -17,7 +17,9 @@ func newInitCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Draft an AGENTS.md from the project's manifests",
-		Args:  cobra.NoArgs,
+		Example: `  cordon init --print   # see the draft first
+  cordon init`,
+		Args: cobra.NoArgs,
 	}
 	cmd.Flags().BoolVar(&printOnly, "print", false, "print the draft and write nothing")
 

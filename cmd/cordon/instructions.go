@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/cordon/cordon/instructions"
+	"github.com/cordon/cordon/internal/escape"
 )
 
 func newInstructionsCommand(g *globals) *cobra.Command {
@@ -19,7 +20,9 @@ func newInstructionsCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "instructions",
 		Short: "Print the AGENTS.md chain that an agent gets here",
-		Args:  cobra.NoArgs,
+		Example: `  cordon instructions --sources
+  cordon instructions --for db/migrations/0042.sql`,
+		Args: cobra.NoArgs,
 	}
 	cmd.Flags().BoolVar(&listSources, "sources", false, "list the files and what became of each, instead of the text")
 	cmd.Flags().StringArrayVar(&touched, "for", nil, "add the nested files that apply to `path` (repeatable)")
@@ -79,7 +82,7 @@ func printSources(w io.Writer, sources []instructions.Source, used string) error
 		if s.Reason != "" {
 			file += " (" + s.Reason + ")"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\n", s.Scope, s.Status, s.Kept, s.Dropped, strings.ReplaceAll(printable(file), "\n", `\n`))
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\n", s.Scope, s.Status, s.Kept, s.Dropped, escape.Line(file))
 	}
 	fmt.Fprintln(table, used)
 	return table.Flush()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cordon/cordon/internal/escape"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -104,7 +105,7 @@ func (c columns) heading(text string) { fmt.Fprintf(c, "\n%s\n", text) }
 
 func (c columns) row(cells ...string) {
 	for i, cell := range cells {
-		cells[i] = strings.ReplaceAll(printable(cell), "\n", `\n`)
+		cells[i] = escape.Line(cell)
 	}
 	fmt.Fprintln(c, strings.TrimRight("  "+strings.Join(cells, "\t"), "\t"))
 }

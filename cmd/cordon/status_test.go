@@ -11,33 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/cordon/cordon/policy"
-	"github.com/cordon/cordon/policy/policytest"
 )
 
-// enterFixture makes an archive's home and repo the process's own, and returns its root.
-func enterFixture(t *testing.T, archive string) string {
-	opts := policytest.Unpack(t, archive, policy.Options{})
-	for _, name := range []string{"HOME", "USERPROFILE"} {
-		t.Setenv(name, filepath.Join(opts.TestRoot, "home"))
-	}
-	t.Setenv("CODEX_HOME", "")
-	t.Chdir(opts.Dir)
-	return opts.TestRoot
-}
-
-func invokeRoot(root *cobra.Command, args ...string) (stdout, stderr string, status int) {
-	var out, errs strings.Builder
-	root.SetOut(&out)
-	root.SetErr(&errs)
-	root.SetArgs(args)
-	status = execute(root)
-	return out.String(), errs.String(), status
-}
-
 func statusJSON(t *testing.T, args ...string) (got map[string]any) {
-	stdout, stderr, status := invokeRoot(newRootCommand(), append([]string{"status", "--json"}, args...)...)
+	stdout, stderr, status := invoke(append([]string{"status", "--json"}, args...)...)
 	require.Zero(t, status, stderr)
 	require.NoError(t, json.Unmarshal([]byte(stdout), &got))
 	return got
@@ -67,7 +44,7 @@ func TestBadInputExitsTwo(t *testing.T) {
 		"status -s rw": `"rw"`, "status --yolo -s read-only": "--yolo", "status --bogus": "--bogus",
 		"status -C absent": `"absent"`, "stats": "status", "trust -C . .": "both",
 	} {
-		stdout, stderr, status := invokeRoot(newRootCommand(), strings.Fields(args)...)
+		stdout, stderr, status := invoke(strings.Fields(args)...)
 		assert.Equal(t, 2, status, args)
 		assert.Contains(t, stderr, want)
 		assert.Empty(t, stdout)
@@ -103,7 +80,7 @@ cordon.limits.memory = "1GiB"
 cordon.network.host_ports = [5432]
 -- repo/.codex/config.toml --
 `)
-	stdout, _, status := invokeRoot(newRootCommand(), "status", "-s", "workspace-write")
+	stdout, _, status := invoke("status", "-s", "workspace-write")
 	require.Zero(t, status)
 	words := filepath.ToSlash(strings.Join(strings.Fields(stdout), " "))
 	for _, want := range []string{
@@ -113,22 +90,22 @@ cordon.network.host_ports = [5432]
 	} {
 		assert.Contains(t, words, want)
 	}
-	asJSON, _, _ := invokeRoot(newRootCommand(), "status", "--json")
+	asJSON, _, _ := invoke("status", "--json")
 	assert.NotContains(t, stdout+asJSON, "hunter2")
 	assert.NotContains(t, asJSON, "null")
 
-	stdout, _, _ = invokeRoot(newRootCommand(), "status", "-s", "workspace-write", ".codex/x", "new\x1b[2J")
+	stdout, _, _ = invoke("status", "-s", "workspace-write", ".codex/x", "new\x1b[2J")
 	assert.Regexp(t, `^ +read +\.codex/x .*protected name.*\n +write +new\\x1b\[2J `, stdout)
 }
 
 func TestTrustCommand(t *testing.T) {
 	root := enterFixture(t, "-- repo/.codex/config.toml --\napproval_policy = 'never'\n")
-	stdout, _, status := invokeRoot(newRootCommand(), "trust")
+	stdout, _, status := invoke("trust")
 	require.Zero(t, status)
 	assert.Equal(t, filepath.Join(root, "repo")+" is trusted\n", stdout)
 	assert.Equal(t, "never", statusJSON(t)["approval_policy"])
 
-	_, _, status = invokeRoot(newRootCommand(), "trust", "--revoke", ".")
+	_, _, status = invoke("trust", "--revoke", ".")
 	require.Zero(t, status)
 	assert.Equal(t, "untrusted", statusJSON(t)["approval_policy"])
 	text, err := os.ReadFile(filepath.Join(root, "home", ".codex", "config.toml"))
@@ -138,6 +115,6 @@ func TestTrustCommand(t *testing.T) {
 
 func TestCompletionListsProfiles(t *testing.T) {
 	enterFixture(t, "-- home/.codex/work.config.toml --\n")
-	stdout, _, _ := invokeRoot(newRootCommand(), cobra.ShellCompRequestCmd, "status", "-p", "")
+	stdout, _, _ := invoke(cobra.ShellCompRequestCmd, "status", "-p", "")
 	assert.Contains(t, stdout, "work\n")
 }
