@@ -36,10 +36,10 @@ func (t shellTool) call(ctx context.Context, script string) (string, error) {
 	if err := t.sandbox.Wrap(cmd); err != nil {
 		return "", err
 	}
-	output, _ := cmd.CombinedOutput()
+	output, runErr := cmd.CombinedOutput()
 	res, err := t.sandbox.Result(cmd)
 	if err != nil {
-		return "", err // the script never ran
+		return "", errors.Join(runErr, err) // the script never ran
 	}
 
 	report := string(output)

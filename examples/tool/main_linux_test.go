@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io/fs"
 	"testing"
 	"time"
 
@@ -35,6 +36,11 @@ func TestShellTool(t *testing.T) {
 	tool.timeout = 200 * time.Millisecond
 	assert.Equal(t, "[timed out]\n", call("sleep 60 & sleep 60"))
 
+	tool.dir = f.Path("absent")
+	_, err = tool.call(t.Context(), "true")
+	assert.ErrorIs(t, err, fs.ErrNotExist)
+
+	tool.dir = f.Policy.Dir()
 	require.NoError(t, sb.Close())
 	_, err = tool.call(t.Context(), "touch late")
 	assert.ErrorIs(t, err, sandbox.ErrClosed)
