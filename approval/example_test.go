@@ -45,7 +45,7 @@ func ExampleNew() {
 
 	gate, err := approval.New(p, approval.Config{}) // with no Approver, each question is a refusal
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer gate.Close()
 	for _, warning := range gate.Warnings() {

@@ -17,6 +17,7 @@ import (
 	"github.com/cordon/cordon/sandbox"
 )
 
+//nolint:gocritic // log.Fatal is what a host's main would call
 func Example() {
 	defer enterScratchRepository()()
 	ctx := context.Background()
@@ -45,7 +46,8 @@ func ExampleNew() {
 
 	sb, err := sandbox.New(p)
 	if setup, ok := errors.AsType[*sandbox.SetupError](err); ok {
-		log.Fatalf("commands cannot be confined here: %v\nto fix it: %s", setup.Err, setup.Remedy)
+		fmt.Printf("commands cannot be confined here: %v\nto fix it: %s\n", setup.Err, setup.Remedy)
+		return
 	}
 	defer sb.Close()
 	fmt.Println("guarantees that this host lacks:", sb.Report().Gaps)
@@ -72,7 +74,7 @@ func ExampleSandbox_Wrap() {
 	cmd.Stdout = os.Stdout
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := sb.Wrap(cmd); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(cmd.Run())
 	// Output:
@@ -105,10 +107,10 @@ func ExampleSandbox_Start() {
 
 	server, err := sb.Start(ctx, exec.Command("sleep", "60"))
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if err := server.Signal(syscall.SIGTERM); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	res, err := server.Wait()
 	fmt.Println(res.ExitCode, res.Signal, err)
@@ -140,10 +142,10 @@ func ExampleSandbox_Rescan() {
 
 	// The host, outside the sandbox, clones a repository into the workspace.
 	if err := os.MkdirAll("vendor/lib/.git/hooks", 0o755); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if err := sb.Rescan(); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(sb.Command(ctx, "touch", "vendor/lib/.git/hooks/pre-commit").Run())
 	// Output: exit status 1
@@ -157,7 +159,7 @@ func ExampleSandbox_Close() {
 	cmd := sb.Command(ctx, "sh", "-c", "sleep 60 & echo started; wait")
 	out, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	bufio.NewScanner(out).Scan()
 
@@ -175,13 +177,13 @@ func ExampleWithDenials() {
 
 	sb, err := sandbox.New(p, sandbox.WithDenials())
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer sb.Close()
 
 	res, err := sb.Run(ctx, exec.Command("touch", ".git/config"))
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, d := range res.Denials {
 		fmt.Println(d.Op, filepath.Base(d.Target), "-", d.Entry.Origin)
@@ -193,14 +195,14 @@ func ExampleWithHostApprover() {
 	defer enterScratchRepository()()
 	p, err := workspacePolicy().Derive(policy.Change{AllowHosts: []string{"packages.example"}})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	sb, err := sandbox.New(p, sandbox.WithHostApprover(func(_ context.Context, host string, port uint16) bool {
 		return host == "mirror.example" && port == 443 // or ask the user
 	}))
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer sb.Close()
 
@@ -214,7 +216,7 @@ func ExampleWithHostApprover() {
 func enterScratchRepository() (leave func()) {
 	home, err := os.MkdirTemp("", "example")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	dir, _ := os.Getwd()
 	undo := []func(){func() { _ = os.Chdir(dir); os.RemoveAll(home) }}
@@ -226,7 +228,7 @@ func enterScratchRepository() (leave func()) {
 	}
 	project := filepath.Join(home, "project")
 	if err := errors.Join(os.MkdirAll(filepath.Join(project, ".git"), 0o755), os.Chdir(project)); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return func() {
 		for _, f := range undo {
@@ -238,7 +240,7 @@ func enterScratchRepository() (leave func()) {
 func workspacePolicy() *policy.Policy {
 	p, err := policy.Load(policy.Options{Mode: policy.WorkspaceWrite})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return p
 }
@@ -247,7 +249,7 @@ func exampleSandbox() (sb *sandbox.Sandbox, done func()) {
 	leave := enterScratchRepository()
 	sb, err := sandbox.New(workspacePolicy())
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return sb, func() { sb.Close(); leave() }
 }

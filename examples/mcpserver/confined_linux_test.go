@@ -69,7 +69,7 @@ func TestTheExampleAsAProgram(t *testing.T) {
 	program, err := os.Executable()
 	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), program, "example-server")
-	cmd.Dir, cmd.Env = opts.Dir, append(opts.Env, "PATH="+os.Getenv("PATH"))
+	cmd.Dir, cmd.Env = opts.Dir, append([]string{"PATH=" + os.Getenv("PATH")}, opts.Env...)
 	c := &client{T: t, answers: []arguments{{"choice": "once"}}}
 	c.session, err = mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{ElicitationHandler: c.elicit}).
 		Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
