@@ -211,6 +211,20 @@ var platformSteps = map[string]func(args []string) error{
 			}
 		}
 	},
+	// crowd has threads wait to open a FIFO, until no more can.
+	"crowd": func(a []string) error {
+		note, err := os.Create("crowded")
+		for full := make(chan error, 99); err == nil; {
+			go func() { _, err := unix.Open(a[0], unix.O_WRONLY, 0); full <- err }()
+			select {
+			case <-full:
+				_, err = note.WriteString("full")
+				return err
+			case <-time.After(5 * time.Millisecond):
+			}
+		}
+		return err
+	},
 	"dig": func([]string) (err error) { // deeper than a path can be long
 		name := strings.Repeat("d", 200)
 		for range 30 {

@@ -86,21 +86,18 @@ func TestGuardKeepersMemory(t *testing.T) {
 
 // Commands can make the supervisor hold every descriptor that the keeper may have.
 func TestGuardKeeperOutOfDescriptors(t *testing.T) {
-	w := newWorld(t, setting{})
-	var script []string
-	for i := range 150 {
-		script = append(script, fmt.Sprint("bind s", i))
+	program := newWorld(t, setting{}).build("./testdata/host", true)
+	for limit := 60; limit < 62; limit++ { // each waiting call takes two
+		w := newWorld(t, setting{})
+		host := w.place(exec.Command("sh", "-c", fmt.Sprint("ulimit -n ", limit, `; exec "$0" "$@"`), program, "hold",
+			self, actorFlag, "lock orphan", "mkfifo fifo", "crowd fifo", "await stop"))
+		host.Env = append(host.Env, "BACKEND=supervised")
+		require.NoError(t, host.Start())
+		defer w.write("stop")
+		w.await("crowded")
+		w.eventually("the table is full", func() bool { return w.read("crowded") != "" })
+		require.NoError(t, host.Process.Kill())
+		require.Error(t, host.Wait())
+		require.False(t, w.orphanSurvives())
 	}
-	argv := actor(append(script, "exit 0")...).Args[1:]
-	host := w.place(exec.Command("sh", append([]string{"-c", `ulimit -n 100; exec "$0" "$@"`, w.build("./testdata/host", true), "hold",
-		"sh", "-c", `exec 3> ready; "$0" -act 'lock orphan' 'await stop' & while [ ! -e orphan ]; do :; done; "$0" "$@"; echo full >&3; wait`, self}, argv...)...))
-	host.Env = append(host.Env, "BACKEND=supervised")
-	require.NoError(t, host.Start())
-	defer w.write("stop")
-	w.await("orphan")
-	w.eventually("the table is full", func() bool { return w.read("ready") != "" })
-	require.NoFileExists(t, w.path("s149"))
-	require.NoError(t, host.Process.Kill())
-	require.Error(t, host.Wait())
-	require.False(t, w.orphanSurvives())
 }
