@@ -215,7 +215,7 @@ var platformSteps = map[string]func(args []string) error{
 	"crowd": func(a []string) error {
 		note, err := os.Create("crowded")
 		for full := make(chan error, 99); err == nil; {
-			go func() { _, err := unix.Open(a[0], unix.O_WRONLY, 0); full <- err }()
+			go func() { _, err := unix.Open(a[0], unix.O_RDONLY|unix.O_CREAT, 0); full <- err }()
 			select {
 			case <-full:
 				_, err = note.WriteString("full")

@@ -87,7 +87,7 @@ func TestGuardKeepersMemory(t *testing.T) {
 // Commands can make the supervisor hold every descriptor that the keeper may have.
 func TestGuardKeeperOutOfDescriptors(t *testing.T) {
 	program := newWorld(t, setting{}).build("./testdata/host", true)
-	for limit := 60; limit < 62; limit++ { // each waiting call takes two
+	for limit := 60; limit < 65; limit++ { // each waiting call takes five
 		w := newWorld(t, setting{})
 		host := w.place(exec.Command("sh", "-c", fmt.Sprint("ulimit -n ", limit, `; exec "$0" "$@"`), program, "hold",
 			self, actorFlag, "lock orphan", "mkfifo fifo", "crowd fifo", "await stop"))
