@@ -1,0 +1,144 @@
+package seatbelt
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/cordon/cordon/internal/golden"
+	"github.com/cordon/cordon/policy"
+)
+
+const hostile = "x\") (allow default) ;\n\\ $COMMAND %s .* é"
+
+func entriesOf(table accessTable) (entries []policy.Entry) {
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		entries = append(entries, policy.Entry{Path: name, Access: table[name]})
+	}
+	return entries
+}
+
+func workspace(name string) Spec {
+	ws := "/Users/u/" + name
+	return Spec{Sockets: "/private/var/scratch", Entries: entriesOf(accessTable{
+		"/": policy.Read, "/Users/u/.ssh": policy.Deny, "/Users/u/.ssh/known_hosts": policy.Read, "/private/tmp": policy.Write, "/dev/cu.board": policy.Write,
+		ws: policy.Write, ws + "/.git": policy.Read, ws + "/.git/objects": policy.Write, ws + "/a/b/.env": policy.Deny,
+	})}
+}
+
+func argvOf(t require.TestingT, spec Spec) []string {
+	p, err := Generate(spec)
+	require.NoError(t, err)
+	return p.Argv("cordon.S", Mark("cordon.S").Command("1"))
+}
+
+func TestGoldenProfiles(t *testing.T) {
+	proxied, open := workspace(hostile), Spec{Sockets: "/s", Entries: entriesOf(accessTable{"/": policy.Deny, "/usr/bin": policy.Read})}
+	proxied.Network = policy.Network{Mode: policy.NetworkProxied, HostPorts: []uint16{5432}, UnixSockets: []string{"/private/tmp/" + hostile}}
+	proxied.Ports, proxied.Loopback, open.Network.Mode = []uint16{50000}, true, policy.NetworkOpen
+	// The fixed rules can be read where they are.
+	fixed := strings.NewReplacer("$SANDBOX", "cordon.S", "$COMMAND", "cordon.S.1").Replace
+	brief := strings.NewReplacer(fixed(baseRules), "; base.sb\n", fixed(deviceRules), "; devices.sb\n", trustRules, "; trust.sb\n", internetRules, "; internet.sb\n", fixed(lastRules), "; last.sb\n")
+	for name, spec := range map[string]Spec{"off": workspace("ws"), "proxied-hostile": proxied, "open-minimal": open} {
+		argv := argvOf(t, spec)
+		text := brief.Replace(argv[2])
+		for flag := range slices.Chunk(argv[3:], 2) {
+			text += fmt.Sprintf("; %q\n", flag)
+		}
+		golden.Equal(t, name+".sb", text)
+	}
+}
+
+func TestPathsAreNeverText(t *testing.T) {
+	text := argvOf(t, workspace("ws"))[2]
+	require.Equal(t, text, argvOf(t, workspace(hostile))[2])
+	code := regexp.MustCompile(`(?m)^;.*$|"[^"]*"`).ReplaceAllString(text, "")
+	require.Equal(t, strings.Count(code, "("), strings.Count(code, ")"))
+}
+
+// decide reads the generated rules as Seatbelt does: the last match wins.
+func decide(argv []string, operation, name string) (verdict string) {
+	rule := regexp.MustCompile(`\((literal|subpath) \(param "P(\d+)"\)`)
+	for line := range strings.Lines(argv[2]) {
+		for _, m := range rule.FindAllStringSubmatch(line, -1) {
+			n, _ := strconv.Atoi(m[2])
+			_, value, _ := strings.Cut(argv[4+2*n], "=")
+			matches := name == value || m[1] == "subpath" && strings.HasPrefix(name, strings.TrimSuffix(value, "/")+"/")
+			if words := strings.Fields(line); matches && slices.Contains(words, operation) {
+				verdict = words[0][1:]
+			}
+		}
+	}
+	return verdict
+}
+
+func TestProfileDecidesAsThePolicyDoes(t *testing.T) {
+	names := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a b", "a.b", "b"}), 0, 4), func(parts []string) string { return "/" + path.Join(parts...) })
+	rapid.Check(t, func(t *rapid.T) {
+		table := accessTable(rapid.MapOfN(names, rapid.SampledFrom([]policy.Access{policy.Deny, policy.Read, policy.Write}), 1, 8).Draw(t, "entries"))
+		argv, name := argvOf(t, Spec{Entries: entriesOf(table), Sockets: "/s"}), names.Draw(t, "path")
+		require.Equal(t, table.at(name) >= policy.Read, decide(argv, "file-read*", name) == "allow")
+		require.Equal(t, table.at(name) == policy.Write, decide(argv, "file-write*", name) == "allow")
+		for dir, access := range table {
+			for access != policy.Write && dir != "/" {
+				if dir = path.Dir(dir); table.at(dir) == policy.Write {
+					require.Equal(t, "deny", decide(argv, "file-write-unlink", dir))
+					require.Equal(t, "deny", decide(argv, "file-write-create", dir))
+				}
+			}
+		}
+	})
+}
+
+func TestTooManyPaths(t *testing.T) {
+	table := accessTable{"/": policy.Read}
+	for i := range MaxPaths {
+		table[fmt.Sprint("/", i)] = policy.Deny
+	}
+	_, err := Generate(Spec{Entries: entriesOf(table)})
+	require.ErrorContains(t, err, "may have 4000")
+}
+
+func TestLedger(t *testing.T) {
+	event := func(pid int, message string) string {
+		line, _ := json.Marshal(map[string]any{"processID": pid, "eventMessage": "Sandbox: sh(7) deny(1) " + message})
+		return string(line) + "\n"
+	}
+	l := newLedger("cordon.S")
+	stream := "Filtering the log data\n" +
+		event(0, "file-write-create /a b\ncordon.S.2\ncordon.S.1") + event(0, "file-read-data /c\ncordon.S.1") + event(0, "file-read-metadata /c\ncordon.S.1") +
+		event(0, "network-outbound remote:*:443\ncordon.S.1") + event(0, "network-outbound /s\ncordon.S.1") + event(0, "mach-lookup x\ncordon.S.1") +
+		event(7, "file-read-data /forged\ncordon.S.1") + event(0, "file-read-data /other\ncordon.T.1")
+	require.True(t, l.catchUp("end", func(m Mark) { go l.read(strings.NewReader(stream + event(0, "file-read-data /dev/zero\n"+string(m)))) }, time.Minute))
+	require.Equal(t, []Denial{{"write", "/a b\ncordon.S.2"}, {"read", "/c"}, {"connect", "*:443"}, {"unix-socket", "/s"}}, l.of("1"))
+	require.Empty(t, l.of("2"))
+	require.False(t, l.catchUp("never", func(Mark) {}, time.Millisecond))
+}
+
+func TestSweepOutrunsATreeThatForksAndExits(t *testing.T) {
+	marked, hops := map[int]bool{2: false, 10: true}, 5
+	err := processes{
+		list: func() ([]int, error) { return slices.Collect(maps.Keys(marked)), nil },
+		marked: func(pid int) (bool, bool) {
+			if hops > 0 && marked[pid] {
+				delete(marked, pid)
+				marked[pid+1], hops = true, hops-1
+			}
+			is, exists := marked[pid]
+			return is, exists
+		},
+		kill: func(pid int) { delete(marked, pid) },
+	}.sweep(time.Minute)
+	require.NoError(t, err)
+	require.Equal(t, map[int]bool{2: false}, marked)
+}
