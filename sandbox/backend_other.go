@@ -1,4 +1,4 @@
-//go:build !(linux && (amd64 || arm64))
+//go:build !(linux && (amd64 || arm64)) && !darwin && !windows
 
 package sandbox
 
@@ -14,7 +14,7 @@ import (
 func openBackend(*policy.Policy, options) (backend, error) {
 	return nil, &SetupError{
 		Err:    fmt.Errorf("there is no backend for %s/%s: %w", runtime.GOOS, runtime.GOARCH, errors.ErrUnsupported),
-		Remedy: "use Linux on amd64 or arm64",
+		Remedy: "use Linux on amd64 or arm64, macOS or Windows",
 	}
 }
 

@@ -29,11 +29,24 @@ type setting struct {
 // control confines nothing. A guard test must fail under it.
 var control = setting{name: "control", unconfined: true}
 
+// knownGaps has parts of the names of tests that a platform's backend is not
+// meant to pass, each with the gap that says so.
+var knownGaps map[string]sandbox.Gap
+
+func skipKnownGaps(t *testing.T) {
+	for part, gap := range knownGaps {
+		if strings.Contains(t.Name(), part) {
+			t.Skip("the accepted gap", gap)
+		}
+	}
+}
+
 func each(t *testing.T, settings []setting, test func(t *testing.T, w *world)) {
 	t.Helper()
 	for _, s := range settings {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
+			skipKnownGaps(t)
 			test(t, newWorld(t, s))
 		})
 	}

@@ -14,6 +14,7 @@ type options struct {
 	denials     bool
 	accepted    []Gap
 	approveHost func(ctx context.Context, host string, port uint16) bool
+	unchecked   bool //nolint:unused,nolintlint // lets tests under Wine past the self-check; Linux has none
 	maxLandlock *int // lets tests stand in for older kernels
 }
 
