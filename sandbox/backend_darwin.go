@@ -9,6 +9,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/cordon/cordon/internal/caches"
 	"github.com/cordon/cordon/internal/launch"
 	"github.com/cordon/cordon/internal/seatbelt"
 	"github.com/cordon/cordon/internal/selfcheck"
@@ -28,10 +29,10 @@ const (
 var launchFailures = [...]int{launch.StatusFailed, 65, 71}
 
 type platform struct {
-	mark     seatbelt.Mark
-	socket   string // where stubs reach the host
-	loopback bool
-	log      *seatbelt.Log // nil without denials
+	mark              seatbelt.Mark
+	socket            string        // where stubs reach the host
+	loopback, sockets bool          // shared with the host
+	log               *seatbelt.Log // nil without denials
 }
 
 // admit refuses what Seatbelt cannot do, before anything is made.
@@ -50,11 +51,16 @@ func (s *stubbed) admit(o options) error {
 	version, _ := syscall.Sysctl("kern.osproductversion")
 	s.summary.Features = []string{"macOS " + version}
 	s.summary.Missing = []string{"signals from one command to another's processes, and warm caches: macOS has no namespaces"}
-	if closed := s.policy.Network().Mode != policy.NetworkOpen; closed && o.accepts(GapHostLoopback) {
-		s.loopback, s.summary.Gaps = true, []Gap{GapHostLoopback}
-	} else if closed {
-		s.summary.Missing = append(s.summary.Missing, fmt.Sprintf("servers on loopback: it is the host's own; accept the gap %s to share it", GapHostLoopback))
+	share := func(gap Gap, what string) bool {
+		if o.accepts(gap) {
+			s.summary.Gaps = append(s.summary.Gaps, gap)
+		} else {
+			s.summary.Missing = append(s.summary.Missing, fmt.Sprintf("%s: they cannot be told from the host's; accept the gap %s to allow both", what, gap))
+		}
+		return o.accepts(gap)
 	}
+	s.loopback = s.policy.Network().Mode != policy.NetworkOpen && share(GapHostLoopback, "commands' own servers on loopback")
+	s.sockets = share(GapHostSockets, "commands' own Unix sockets, but for pairs")
 	if !seatbelt.LoaderIsDeaf() {
 		return s.require(o, []Gap{GapLoaderVariables}, "a DYLD_ variable in a command's environment could load code outside the sandbox")
 	}
@@ -71,8 +77,7 @@ func (s *stubbed) confine(o options) error {
 	for _, path := range []string{dir, s.program} {
 		s.entries[path] = policy.Entry{Path: path, Access: policy.Read}
 	}
-	// The host's own is full of the host's sockets, so commands cannot use theirs there.
-	s.pointAtTemp("TMPDIR")
+	s.defaults = append(s.defaults, caches.Temp(s.policy, s.temp)...)
 
 	keeper, err := seatbelt.StartKeeper(s.program, s.mark, s.scratch, dir)
 	if err != nil {
@@ -103,7 +108,7 @@ func (s *stubbed) claims() selfcheck.Claims {
 func (s *stubbed) profile() (*seatbelt.Profile, error) {
 	network := s.policy.Network()
 	network.UnixSockets = append(slices.Clone(network.UnixSockets), s.socket)
-	return seatbelt.Generate(seatbelt.Spec{Entries: s.sortedEntries(), Network: network, Ports: s.ports, Loopback: s.loopback, Sockets: s.temp})
+	return seatbelt.Generate(seatbelt.Spec{Entries: s.sortedEntries(), Network: network, Ports: s.ports, Loopback: s.loopback, Sockets: s.sockets})
 }
 
 // tighten only checks that the entries still fit: each command gets a new profile.

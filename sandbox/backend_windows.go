@@ -85,7 +85,9 @@ func (s *stubbed) confine(options) error {
 		return fmt.Errorf("copying the stub: %w", err)
 	}
 	if s.policy.Locations().TempDir == "" || caches.Temp(s.policy, s.temp) != nil {
-		s.pointAtTemp("TMPDIR", "TMP", "TEMP")
+		for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
+			s.defaults = append(s.defaults, caches.Variable{Name: name, Value: s.temp, Host: os.Getenv(name)})
+		}
 	}
 	plan, err := acl.NewPlan(s.sortedEntries(), s.seed, acl.KindOf)
 	if err != nil {

@@ -15,6 +15,9 @@ const (
 	// GapHostLoopback lets commands use loopback without the network, and so
 	// reach the host's servers there. New never asks for it.
 	GapHostLoopback Gap = "host-loopback"
+	// GapHostSockets lets commands use Unix sockets wherever they may write, and
+	// so reach the host's there. New never asks for it either.
+	GapHostSockets Gap = "host-sockets"
 	// GapLoaderVariables lets a DYLD_ variable in a Cmd's Env load code before
 	// the command is confined. It arises without System Integrity Protection.
 	GapLoaderVariables Gap = "loader-variables"

@@ -114,13 +114,6 @@ func (s *stubbed) layOut(options) error {
 	return err
 }
 
-// pointAtTemp makes the sandbox's temporary directory the default of each variable.
-func (s *stubbed) pointAtTemp(names ...string) {
-	for _, name := range names {
-		s.defaults = append(s.defaults, caches.Variable{Name: name, Value: s.temp, Host: os.Getenv(name)})
-	}
-}
-
 func (s *stubbed) sortedEntries() []policy.Entry {
 	return slices.SortedFunc(maps.Values(s.entries), func(a, b policy.Entry) int { return strings.Compare(a.Path, b.Path) })
 }

@@ -48,11 +48,14 @@ var (
 // Spec is everything that a profile depends on. Paths have their links
 // resolved, as Seatbelt's have: /tmp is /private/tmp.
 type Spec struct {
-	Entries  []policy.Entry // sorted by path
+	Entries  []policy.Entry
 	Network  policy.Network
 	Ports    []uint16 // more ports of the host's loopback: the proxy's
 	Loopback bool     // all of loopback, the host's servers included
-	Sockets  string   // a directory in which only commands make Unix sockets
+	// Sockets allows Unix sockets wherever commands may write, the host's
+	// included. No directory could be kept for their own: they could move the
+	// host's into it.
+	Sockets bool
 }
 
 // Profile is a Seatbelt profile. No path of the policy is ever in its text.
@@ -68,6 +71,12 @@ func Generate(spec Spec) (*Profile, error) {
 	for _, e := range spec.Entries {
 		access[e.Path] = e.Access
 	}
+	for _, socket := range spec.Network.UnixSockets {
+		if access.at(socket) == policy.Write { // or another socket could be moved to its name
+			access[socket] = policy.Read
+		}
+	}
+	spec.Entries = access.entries()
 	isDevice := func(e policy.Entry) bool { return strings.HasPrefix(e.Path, "/dev/") }
 
 	p.text.WriteString(baseRules)
@@ -140,8 +149,14 @@ func (p *Profile) device(e policy.Entry) {
 
 func (p *Profile) network(spec Spec) {
 	p.line("\n; The network. Only a remote address limits where a connection leads.")
-	p.line("(allow network-bind network-inbound (local unix-socket (subpath %s)))", p.param(spec.Sockets))
-	p.line("(allow network-outbound (remote unix-socket (subpath %s)))", p.param(spec.Sockets))
+	for _, e := range spec.Entries {
+		if spec.Sockets && e.Access == policy.Write {
+			p.line("(allow network-bind network-inbound (local unix-socket (subpath %s)))", p.param(e.Path))
+			p.line("(allow network-outbound (remote unix-socket (subpath %s)))", p.param(e.Path))
+		} else if spec.Sockets {
+			p.line("(deny network-outbound (remote unix-socket (subpath %s)) %s)", p.param(e.Path), refused)
+		}
+	}
 	for _, socket := range spec.Network.UnixSockets {
 		p.line("(allow network-outbound (remote unix-socket (literal %s)))", p.param(socket))
 	}
@@ -190,6 +205,14 @@ func (p *Profile) ancestors(entries []policy.Entry, access accessTable) {
 }
 
 type accessTable map[string]policy.Access
+
+// entries puts each path after those that hold it.
+func (t accessTable) entries() (entries []policy.Entry) {
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		entries = append(entries, policy.Entry{Path: name, Access: t[name]})
+	}
+	return entries
+}
 
 func (t accessTable) at(name string) policy.Access {
 	if access, ok := t[name]; ok {

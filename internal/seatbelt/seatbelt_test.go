@@ -21,16 +21,9 @@ import (
 
 const hostile = "x\") (allow default) ;\n\\ $COMMAND %s .* é"
 
-func entriesOf(table accessTable) (entries []policy.Entry) {
-	for _, name := range slices.Sorted(maps.Keys(table)) {
-		entries = append(entries, policy.Entry{Path: name, Access: table[name]})
-	}
-	return entries
-}
-
 func workspace(name string) Spec {
 	ws := "/Users/u/" + name
-	return Spec{Sockets: "/private/var/scratch", Entries: entriesOf(accessTable{
+	return Spec{Entries: accessTable.entries(accessTable{
 		"/": policy.Read, "/Users/u/.ssh": policy.Deny, "/Users/u/.ssh/known_hosts": policy.Read, "/private/tmp": policy.Write, "/dev/cu.board": policy.Write,
 		ws: policy.Write, ws + "/.git": policy.Read, ws + "/.git/objects": policy.Write, ws + "/a/b/.env": policy.Deny,
 	})}
@@ -43,9 +36,10 @@ func argvOf(t require.TestingT, spec Spec) []string {
 }
 
 func TestGoldenProfiles(t *testing.T) {
-	proxied, open := workspace(hostile), Spec{Sockets: "/s", Entries: entriesOf(accessTable{"/": policy.Deny, "/usr/bin": policy.Read})}
+	proxied, open := workspace(hostile), Spec{Entries: accessTable.entries(accessTable{"/": policy.Deny, "/usr/bin": policy.Read})}
 	proxied.Network = policy.Network{Mode: policy.NetworkProxied, HostPorts: []uint16{5432}, UnixSockets: []string{"/private/tmp/" + hostile}}
 	proxied.Ports, proxied.Loopback, open.Network.Mode = []uint16{50000}, true, policy.NetworkOpen
+	proxied.Sockets = true
 	// The fixed rules can be read where they are.
 	fixed := strings.NewReplacer("$SANDBOX", "cordon.S", "$COMMAND", "cordon.S.1").Replace
 	brief := strings.NewReplacer(fixed(baseRules), "; base.sb\n", fixed(deviceRules), "; devices.sb\n", trustRules, "; trust.sb\n", internetRules, "; internet.sb\n", fixed(lastRules), "; last.sb\n")
@@ -86,7 +80,7 @@ func TestProfileDecidesAsThePolicyDoes(t *testing.T) {
 	names := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a b", "a.b", "b"}), 0, 4), func(parts []string) string { return "/" + path.Join(parts...) })
 	rapid.Check(t, func(t *rapid.T) {
 		table := accessTable(rapid.MapOfN(names, rapid.SampledFrom([]policy.Access{policy.Deny, policy.Read, policy.Write}), 1, 8).Draw(t, "entries"))
-		argv, name := argvOf(t, Spec{Entries: entriesOf(table), Sockets: "/s"}), names.Draw(t, "path")
+		argv, name := argvOf(t, Spec{Entries: accessTable.entries(table)}), names.Draw(t, "path")
 		require.Equal(t, table.at(name) >= policy.Read, decide(argv, "file-read*", name) == "allow")
 		require.Equal(t, table.at(name) == policy.Write, decide(argv, "file-write*", name) == "allow")
 		for dir, access := range table {
@@ -105,7 +99,7 @@ func TestTooManyPaths(t *testing.T) {
 	for i := range MaxPaths {
 		table[fmt.Sprint("/", i)] = policy.Deny
 	}
-	_, err := Generate(Spec{Entries: entriesOf(table)})
+	_, err := Generate(Spec{Entries: accessTable.entries(table)})
 	require.ErrorContains(t, err, "may have 4000")
 }
 
@@ -141,4 +135,14 @@ func TestSweepOutrunsATreeThatForksAndExits(t *testing.T) {
 	}.sweep(time.Minute)
 	require.NoError(t, err)
 	require.Equal(t, map[int]bool{2: false}, marked)
+}
+
+func TestNoSocketCanStandInForAGrantedOne(t *testing.T) {
+	spec := workspace("ws")
+	require.Empty(t, decide(argvOf(t, spec), "network-outbound", "/private/tmp/d/s"))
+	spec.Network.UnixSockets = []string{"/private/tmp/d/s"}
+	argv := argvOf(t, spec)
+	require.Equal(t, "allow", decide(argv, "network-outbound", "/private/tmp/d/s"))
+	require.Equal(t, "deny", decide(argv, "file-write*", "/private/tmp/d/s"))
+	require.Equal(t, "deny", decide(argv, "file-write-unlink", "/private/tmp/d"))
 }
