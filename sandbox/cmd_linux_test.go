@@ -88,7 +88,7 @@ func TestArgumentsAreBytes(t *testing.T) {
 func TestPartialCopies(t *testing.T) {
 	each(t, backends(), func(t *testing.T, w *world) {
 		cmd := w.wrapped(actor("say ran", "write ../outside/new"))
-		for _, copied := range []*exec.Cmd{exec.Command(cmd.Path, cmd.Args...), {Path: cmd.Path, Args: cmd.Args}} {
+		for _, copied := range []*exec.Cmd{exec.Command(cmd.Path, cmd.Args...), exec.Command(cmd.Args[0], cmd.Args[1:]...), {Path: cmd.Path, Args: cmd.Args}} {
 			out, _ := w.place(copied).Output()
 			require.Equal(t, "ran\n", string(out))
 		}

@@ -129,7 +129,7 @@ func (s *Sandbox) Result(cmd *exec.Cmd) (Result, error) {
 	case cmd.Err != nil:
 		return Result{}, cmd.Err
 	case cmd.ProcessState == nil:
-		return Result{}, errors.New("sandbox: the command has not been waited for")
+		return Result{}, errors.New("sandbox: the command did not start, or has not been waited for")
 	}
 	var r Result
 	err := s.use(func() (err error) {

@@ -61,13 +61,15 @@ func (k *kept) wrap(cmd *exec.Cmd, id string) error {
 		return err
 	}
 	ticket := stub.Ticket{Host: k.binary.host, Socket: strconv.Itoa(k.keeper.Socket), Sandbox: k.keeper.ID, ID: id, Path: path, Args: commandOf(cmd)}
-	cmd.Path, cmd.Args = trampoline, ticket.Argv()
+	cmd.Path, cmd.Args = trampoline, ticket.Argv(trampoline)
 	return nil
 }
 
 func (k *kept) result(cmd *exec.Cmd) (string, Result, error) {
 	t, ok := ticketOf(cmd)
-	if !ok || t.Sandbox != k.keeper.ID {
+	if !ok {
+		return "", Result{}, errors.New("sandbox: the command was not wrapped, or its Path or Args were replaced")
+	} else if t.Sandbox != k.keeper.ID {
 		return "", Result{}, errOtherSandbox
 	}
 	var r Result
