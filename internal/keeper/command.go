@@ -76,6 +76,9 @@ func (k *keeper) serve(client *os.File) {
 	_ = wire.Write(conn, &wire.Reply{Stage: wire.Started})
 	go c.follow(lifeline)
 	status := c.wait()
+	if k.supervisor != nil {
+		k.supervisor.ReleaseClosed()
+	}
 	c.streams.close()
 	_ = wire.Write(conn, &wire.Reply{Stage: wire.Ended, Status: status, Noted: k.ledger.ended(c.tag)})
 }

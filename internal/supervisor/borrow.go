@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -23,16 +22,17 @@ type sockets struct {
 	canBorrow bool
 
 	mu        sync.Mutex
-	copies    map[uint64]socketCopy // by inode
+	copies    map[uint64]int // by inode
 	sweepAt   int
 	listeners map[uint16][]uint64 // the inodes of TCP listeners, by port
 	abstract  map[abstractName]uint64
 }
 
-type socketCopy struct{ fd, maker int }
+const fewCopies = 32
 
 func (s *sockets) init() {
-	s.copies, s.listeners, s.abstract = map[uint64]socketCopy{}, map[uint16][]uint64{}, map[abstractName]uint64{}
+	s.copies, s.listeners, s.abstract = map[uint64]int{}, map[uint16][]uint64{}, map[abstractName]uint64{}
+	s.sweepAt = fewCopies
 	if fd, err := takeDescriptor(os.Getpid(), 0); err == nil {
 		s.canBorrow = unix.Close(fd) == nil
 	}
@@ -73,11 +73,7 @@ func (c *call) borrow(fd int) (s socket, err error) {
 }
 
 func (c *call) makeSocket(domain, kind, protocol int) (result, error) {
-	pid, err := c.pid()
-	if err == nil {
-		err = c.commit()
-	}
-	if err != nil {
+	if err := c.commit(); err != nil {
 		return done(err)
 	}
 	fd, err := unix.Socket(domain, kind|unix.SOCK_CLOEXEC, protocol)
@@ -91,17 +87,17 @@ func (c *call) makeSocket(domain, kind, protocol int) (result, error) {
 		_ = unix.Close(fd)
 		return done(err)
 	}
-	c.sockets.keep(stat.Ino, socketCopy{fd, pid})
+	c.keepCopy(stat.Ino, fd)
 	return result{value: int64(installed)}, nil
 }
 
-func (s *sockets) keep(inode uint64, kept socketCopy) {
-	s.mu.Lock()
-	s.copies[inode] = kept
-	full := len(s.copies) > s.sweepAt
-	s.mu.Unlock()
-	if full {
-		s.releaseClosed()
+func (s *Supervisor) keepCopy(inode uint64, fd int) {
+	s.sockets.mu.Lock()
+	s.sockets.copies[inode] = fd
+	many := len(s.sockets.copies) > s.sockets.sweepAt
+	s.sockets.mu.Unlock()
+	if many {
+		s.ReleaseClosed()
 	}
 }
 
@@ -115,7 +111,7 @@ func (s *sockets) copyOf(stat *unix.Stat_t) (int, error) {
 	case !ok:
 		return -1, unix.EISCONN
 	}
-	return unix.FcntlInt(uintptr(kept.fd), unix.F_DUPFD_CLOEXEC, 0)
+	return unix.FcntlInt(uintptr(kept), unix.F_DUPFD_CLOEXEC, 0)
 }
 
 // release drops our copy, so that the socket ends when the command closes it.
@@ -123,27 +119,35 @@ func (s *sockets) release(of socket) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if kept, ok := s.copies[of.inode]; ok {
-		_ = unix.Close(kept.fd)
+		_ = unix.Close(kept)
 		delete(s.copies, of.inode)
 	}
 }
 
-// releaseClosed drops the copies of sockets that their makers have closed, and
-// reports whether there were any.
-func (s *sockets) releaseClosed() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	open, before := map[int][]string{}, len(s.copies)
-	maps.DeleteFunc(s.copies, func(inode uint64, kept socketCopy) bool {
-		if open[kept.maker] == nil {
-			links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", kept.maker))
-			for i, link := range links {
-				links[i], _ = os.Readlink(link)
-			}
-			open[kept.maker] = links
+// ReleaseClosed drops the copies of sockets that no command has any longer, and
+// reports whether there were any. Until then, a copy keeps its address in use.
+func (s *Supervisor) ReleaseClosed() bool {
+	s.sockets.mu.Lock()
+	defer s.sockets.mu.Unlock()
+	before := len(s.sockets.copies)
+	if before == 0 {
+		return false
+	}
+	pids, err := s.Tags.Members()
+	if err != nil {
+		return false
+	}
+	open := map[string]bool{}
+	for _, pid := range pids {
+		links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+		for _, link := range links {
+			target, _ := os.Readlink(link)
+			open[target] = true
 		}
-		return !slices.Contains(open[kept.maker], fmt.Sprintf("socket:[%d]", inode)) && unix.Close(kept.fd) == nil
+	}
+	maps.DeleteFunc(s.sockets.copies, func(inode uint64, fd int) bool {
+		return !open[fmt.Sprintf("socket:[%d]", inode)] && unix.Close(fd) == nil
 	})
-	s.sweepAt = 2*len(s.copies) + 32
-	return len(s.copies) < before
+	s.sockets.sweepAt = 2*len(s.sockets.copies) + fewCopies
+	return len(s.sockets.copies) < before
 }

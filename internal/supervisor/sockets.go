@@ -117,7 +117,7 @@ func (c *call) bind(s socket, a address) error {
 
 func (c *call) bindTo(s socket, a address) error {
 	err := s.call(unix.SYS_BIND, a)
-	if errors.Is(err, unix.EADDRINUSE) && c.sockets.releaseClosed() {
+	if errors.Is(err, unix.EADDRINUSE) && c.ReleaseClosed() {
 		return s.call(unix.SYS_BIND, a)
 	}
 	return err
