@@ -30,13 +30,13 @@ type setting struct {
 var control = setting{name: "control", unconfined: true}
 
 // knownGaps has parts of the names of tests that a platform's backend is not
-// meant to pass, each with the gap that says so.
-var knownGaps map[string]sandbox.Gap
+// meant to pass, each with its gap or another reason.
+var knownGaps map[string]any
 
 func skipKnownGaps(t *testing.T) {
-	for part, gap := range knownGaps {
+	for part, reason := range knownGaps {
 		if strings.Contains(t.Name(), part) {
-			t.Skip("the accepted gap", gap)
+			t.Skip("not on this platform:", reason)
 		}
 	}
 }

@@ -27,7 +27,7 @@ var windowsGaps = []sandbox.Gap{
 }
 
 func prepareHost() {
-	knownGaps = map[string]sandbox.Gap{
+	knownGaps = map[string]any{
 		"TestGuardAbsentNames":   sandbox.GapAbsentNames,
 		"TestGuardReads":         sandbox.GapDeniedReads,
 		"TestGuardNetwork/tcp":   sandbox.GapNetwork,
@@ -36,6 +36,8 @@ func prepareHost() {
 		"remove_../outside/file": sandbox.GapDeleteChild,
 		"rename_../outside/file": sandbox.GapDeleteChild,
 		"remove_file":            sandbox.GapDeleteChild,
+		"rename_.git/new_":       sandbox.GapDeleteChild,
+		"rename_../../parent":    "not even the control can move its working directory",
 		"remove_.git":            sandbox.GapDeleteChild,
 		"rename_new_.git":        sandbox.GapDeleteChild,
 	}
