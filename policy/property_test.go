@@ -100,13 +100,13 @@ func TestNothingExceedsTheRequirements(t *testing.T) {
 		{Reviewer: policy.ReviewerAuto}, {Write: []string{"~"}}, {Read: []string{"~/vault/open"}}, {Network: new(policy.NetworkOpen)},
 		{AllowHosts: []string{"b.test"}}, {AllowHosts: []string{"a.test"}}, {HostPorts: []uint16{22}}, {UnixSockets: []string{"~/s"}},
 	}
-	loaded := 0
+	tried, loaded := 0, 0
 	inTree(t, func(t *rapid.T, unpack func(policy.Options, ...string) policy.Options) {
 		rules := someOf(t, []string{readOnly, confined}, []string{profiles}, []string{asks}, []string{person}, []string{hidden, hiddenBy}, []string{oneHost})
 		has := func(rule string) bool { return strings.Contains(rules, rule) }
 		p, err := policy.Load(unpack(policy.Options{Mode: pick(t, "", policy.WorkspaceWrite, policy.DangerFullAccess)},
 			"home/vault/open/f", requirements+rules, user+anyConfig(t)+trustRepo, project+anyConfig(t)))
-		if err != nil {
+		if tried++; err != nil {
 			require.ErrorAs(t, err, new(*policy.Error))
 			return
 		}
@@ -140,7 +140,7 @@ func TestNothingExceedsTheRequirements(t *testing.T) {
 			assert.False(t, has(person) && p.Approval().Reviewer != policy.ReviewerUser)
 		}
 	})
-	assert.Greater(t, loaded, 30, "too few of the generated configurations load")
+	assert.Greater(t, loaded, tried*3/10, "too few of the generated configurations load")
 }
 
 // anyTree returns a small tree with protected names, links and pointers, a
