@@ -109,17 +109,22 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 	if c.streams, refused = c.openStreams(fds); refused != nil {
 		return refused
 	}
-	attr := &syscall.ProcAttr{Dir: ownDescriptor(dir), Env: c.environment(), Files: c.streams.files, Sys: &syscall.SysProcAttr{Setsid: true}}
+	attr := &syscall.ProcAttr{Env: c.environment(), Files: c.streams.files, Sys: &syscall.SysProcAttr{Setsid: true}}
 	if c.streams.keyboard {
 		attr.Sys.Setctty, attr.Sys.Ctty = true, c.Keyboard
 	}
+	var op string
 	born := func(tag proctag.Tag) {
 		if c.tag = tag; c.Plan.Denials || c.Plan.Limits != (policy.Limits{}) {
 			c.ledger.open(tag, c.ID)
 		}
 	}
 	if tagErr := c.spawner.fork(c.Umask, born, func() {
-		c.child, err = c.family.adopt(func() (int, error) { return syscall.ForkExec(c.Path, c.Args, attr) })
+		defer unix.Chdir("/") //nolint:errcheck // only so as not to keep the directory busy
+		if op, err = "chdir", unix.Fchdir(dir); err == nil {
+			op = wire.OpExec
+			c.child, err = c.family.adopt(func() (int, error) { return syscall.ForkExec(c.Path, c.Args, attr) })
+		}
 	}); tagErr != nil {
 		c.end(tagErr)
 	}
@@ -128,8 +133,8 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 	}
 	c.streams.close()
 	c.ledger.ended(c.tag)
-	if dirErr := unix.Faccessat(dir, ".", unix.X_OK, 0); dirErr != nil {
-		return refusal("chdir", c.Dir, dirErr)
+	if op != wire.OpExec {
+		return refusal(op, c.Dir, err)
 	}
 	for _, shortage := range []error{unix.EAGAIN, unix.ENOMEM, unix.EMFILE, unix.ENFILE, unix.ESHUTDOWN} {
 		if errors.Is(err, shortage) {

@@ -93,7 +93,8 @@ func keepRunning(tag proctag.Tag) (enough func()) {
 	return func() { over.Store(true); first.Stop() }
 }
 
-// withUmask runs f under a umask, which all threads share.
+// withUmask runs f under a umask. All threads share that, and the working
+// directory, which f may change.
 func (s *spawner) withUmask(mask int, f func()) {
 	s.masking.Lock()
 	defer s.masking.Unlock()

@@ -56,9 +56,8 @@ func (c *call) borrow(fd int) (s socket, err error) {
 		if pid, err = c.pid(); err == nil {
 			s.fd, err = c.hold(takeDescriptor(pid, fd))
 		}
-	} else if err = unix.Stat(c.descriptorLink(fd), &stat); err != nil {
-		err = unix.EBADF
-	} else {
+	} else if s.fd, err = c.descriptor(fd); err == nil {
+		_ = unix.Fstat(s.fd, &stat)
 		s.fd, err = c.hold(c.sockets.copyOf(&stat))
 	}
 	if err != nil {

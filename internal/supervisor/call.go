@@ -5,7 +5,6 @@ package supervisor
 import (
 	"bytes"
 	"errors"
-	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,7 +21,8 @@ type call struct {
 	copied   []byte // all that was read from the caller's memory
 	held     []int  // descriptors to close afterwards
 	status   []byte // the caller's /proc status, once read
-	replaced bool   // another worker has taken this one's place
+	proc     procFiles
+	replaced bool // another worker has taken this one's place
 	buf      [unix.PathMax]byte
 }
 
@@ -87,57 +87,6 @@ func (c *call) transfer(move func(int, []unix.Iovec, []unix.RemoteIovec, uint) (
 		return unix.EFAULT
 	}
 	return err
-}
-
-// proc names a file in the caller's /proc directory.
-func (c *call) proc(name string) string { return "/proc/" + strconv.Itoa(int(c.tid)) + "/" + name }
-
-// descriptorLink names the caller's descriptor, or its directory for AT_FDCWD.
-func (c *call) descriptorLink(fd int) string {
-	if fd == unix.AT_FDCWD {
-		return c.proc("cwd")
-	}
-	return c.proc("fd/" + strconv.Itoa(fd))
-}
-
-// descriptor opens what the caller's descriptor refers to, as a path.
-func (c *call) descriptor(fd int) (int, error) {
-	own, err := c.hold(unix.Open(c.descriptorLink(fd), unix.O_PATH|unix.O_CLOEXEC, 0))
-	if errors.Is(err, unix.ENOENT) {
-		err = unix.EBADF
-	}
-	return own, err
-}
-
-func (c *call) readProc(name string) ([]byte, error) {
-	fd, err := unix.Open(c.proc(name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer unix.Close(fd)
-	n, err := unix.Read(fd, c.buf[:])
-	return c.buf[:max(n, 0)], err
-}
-
-// statusField returns a number from the caller's /proc status.
-func (c *call) statusField(name string, base int) (uint64, error) {
-	if len(c.status) == 0 {
-		text, err := c.readProc("status")
-		if err != nil {
-			return 0, err
-		}
-		c.status = append(c.status, text...)
-	}
-	// A process's name comes first, with its line feeds escaped.
-	_, rest, _ := bytes.Cut(c.status, []byte("\n"+name+":\t"))
-	value, _, _ := bytes.Cut(rest, []byte("\n"))
-	return strconv.ParseUint(string(value), base, 64)
-}
-
-// pid returns the id of the caller's process.
-func (c *call) pid() (int, error) {
-	id, err := c.statusField("Tgid", 10)
-	return int(id), err
 }
 
 // create commits, and runs op under the caller's umask.

@@ -42,9 +42,9 @@ func (c *call) dispatch() (result, error) {
 	case unix.SYS_TRUNCATE:
 		return c.change(c.named(plain(a[0]), 0), truncate(a[1]))
 	case unix.SYS_FCHMOD:
-		return c.change(c.opened(a[0]), chmod(a[1]))
+		return c.change(c.opened(a[0]), c.chmod(a[1]))
 	case unix.SYS_FCHMODAT:
-		return c.change(c.named(relative(a[0], a[1]), 0), chmod(a[2]))
+		return c.change(c.named(relative(a[0], a[1]), 0), c.chmod(a[2]))
 	case unix.SYS_FCHOWN:
 		return c.change(c.opened(a[0]), chown(a[1], a[2]))
 	case unix.SYS_FCHOWNAT:

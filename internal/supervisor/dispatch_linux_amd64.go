@@ -25,7 +25,7 @@ func (c *call) dispatchOld() (result, error) {
 	case unix.SYS_RMDIR:
 		return done(c.unlink(plain(a[0]), unix.AT_REMOVEDIR))
 	case unix.SYS_CHMOD:
-		return c.change(c.named(plain(a[0]), 0), chmod(a[1]))
+		return c.change(c.named(plain(a[0]), 0), c.chmod(a[1]))
 	case unix.SYS_CHOWN:
 		return c.change(c.named(plain(a[0]), 0), chown(a[1], a[2]))
 	case unix.SYS_LCHOWN:

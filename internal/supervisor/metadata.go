@@ -78,12 +78,12 @@ func truncate(size uint64) change {
 	return func(n *node) error { return unix.Truncate(n.handle(), int64(size)) }
 }
 
-func chmod(mode uint64) change {
+func (c *call) chmod(mode uint64) change {
 	return func(n *node) error {
 		if n.is(unix.S_IFLNK) {
 			return unix.EOPNOTSUPP
 		}
-		return unix.Chmod(n.handle(), uint32(mode))
+		return unix.Fchmodat(c.ownFD, strconv.Itoa(n.fd), uint32(mode), 0)
 	}
 }
 
@@ -110,7 +110,7 @@ func (c *call) setTimes(address uint64, unit timeUnit) change {
 				times = append(times, unix.Timespec{Sec: int64(seconds), Nsec: int64(fraction) * int64(unit)})
 			}
 		}
-		return unix.UtimesNanoAt(unix.AT_FDCWD, n.handle(), times, 0)
+		return unix.UtimesNanoAt(n.fd, "", times, unix.AT_EMPTY_PATH)
 	}
 }
 

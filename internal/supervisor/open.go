@@ -5,6 +5,7 @@ package supervisor
 import (
 	"bytes"
 	"errors"
+	"os"
 	"path/filepath"
 	"strconv"
 
@@ -71,7 +72,8 @@ func (c *call) plainlyReadable(from int, path string) bool {
 		return false
 	}
 	if path[0] != '/' {
-		dir, err := c.linkText(unix.AT_FDCWD, c.descriptorLink(from))
+		var dir string
+		err := c.inProc(func(p *procFiles) (err error) { dir, err = c.linkText(p.dir, descriptorLink(from)); return err })
 		if err != nil || !filepath.IsAbs(dir) {
 			return false
 		}
@@ -174,7 +176,7 @@ func (c *call) reopen(n *node, flags int) (fd int, err error) {
 // openOwnTerminal opens /dev/tty as the caller means it.
 func (c *call) openOwnTerminal(flags int) (int, error) {
 	const terminalField, ptyMajor = 4, 136
-	stat, err := c.readProc("stat")
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(int(c.tid)) + "/stat")
 	if err != nil {
 		return -1, err
 	}

@@ -56,7 +56,8 @@ type Config struct {
 	// Unborn returns the tag of the command that is being forked. Until its exec,
 	// that process shares the keeper's memory.
 	Unborn func() proctag.Tag
-	// WithUmask runs f while the process has this umask.
+	// WithUmask runs f while the process has this umask. f may change the
+	// working directory.
 	WithUmask func(mask int, f func())
 	Denied    func(proctag.Tag, Denial)
 	Answered  func()
@@ -130,7 +131,9 @@ func (s *Supervisor) Halt() { s.halted.Store(true) }
 func (s *Supervisor) serve() {
 	runtime.LockOSThread()
 	err := walls.DropCapabilities()
-	for c := (call{Supervisor: s}); err == nil && !c.replaced; {
+	c := call{Supervisor: s}
+	defer c.proc.close()
+	for err == nil && !c.replaced {
 		if err = c.receive(); err == nil {
 			c.answer(c.dispatch())
 			s.Answered()

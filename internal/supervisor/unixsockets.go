@@ -50,11 +50,13 @@ func (c *call) bindUnix(s socket, a address) error {
 	if !c.leadsTo(cwd, a.path(), n) {
 		cwd, a = n.dir, unixAddress(n.name)
 	}
-	if err := unix.Fchdir(cwd); err != nil {
-		return err
-	}
-	defer unix.Fchdir(c.root) //nolint:errcheck // only so as not to keep the directory busy
-	if err := c.create(func() error { return s.call(unix.SYS_BIND, a) }); err != nil {
+	if err := c.create(func() error {
+		defer unix.Fchdir(c.root) //nolint:errcheck // only so as not to keep the directory busy
+		if err := unix.Fchdir(cwd); err != nil {
+			return err
+		}
+		return s.call(unix.SYS_BIND, a)
+	}); err != nil {
 		return err
 	}
 	c.owned.add(n.dir, n.name)
