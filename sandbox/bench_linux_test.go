@@ -184,9 +184,9 @@ func BenchmarkUnpack(b *testing.B) {
 	writer := tar.NewWriter(&archive)
 	for i := range 15_000 {
 		if i%10 == 0 {
-			require.NoError(b, writer.WriteHeader(&tar.Header{Name: fmt.Sprintf("out/p%d/d%d/", i/100, i/10), Mode: 0o755, Typeflag: tar.TypeDir}))
+			require.NoError(b, writer.WriteHeader(&tar.Header{Name: fmt.Sprintf("out/d%d/", i/10), Mode: 0o755, Typeflag: tar.TypeDir}))
 		}
-		require.NoError(b, writer.WriteHeader(&tar.Header{Name: fmt.Sprintf("out/p%d/d%d/f%d", i/100, i/10, i), Mode: 0o644, Size: 900}))
+		require.NoError(b, writer.WriteHeader(&tar.Header{Name: fmt.Sprintf("out/d%d/f%d", i/10, i), Mode: 0o644, Size: 900}))
 		_, _ = writer.Write([]byte(strings.Repeat("x", 900)))
 	}
 	require.NoError(b, writer.Close())

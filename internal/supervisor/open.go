@@ -79,12 +79,21 @@ func (c *call) plainlyReadable(from int, path string) bool {
 		}
 		path = dir + "/" + path
 	}
-	clean := filepath.Clean(path)
-	if c.rules.At(clean).Access == policy.Deny || !c.Plan.Namespaces && !c.Readable.Covers(clean) {
-		return false
+	if clean := filepath.Clean(path); c.wallAllowsReading(clean) {
+		if _, err := c.hold(openPath(unix.AT_FDCWD, path, 0)); !errors.Is(err, unix.ELOOP) {
+			return err == nil || errors.Is(err, unix.ENOENT)
+		}
 	}
-	_, err := c.hold(openPath(unix.AT_FDCWD, path, 0)) // a link could lead anywhere
-	return err == nil || errors.Is(err, unix.ENOENT)
+	// A link, such as /lib, could lead anywhere.
+	fd, err := c.hold(unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS}))
+	if err == nil {
+		path, err = c.pathOf(fd)
+	}
+	return err == nil && c.wallAllowsReading(path)
+}
+
+func (c *call) wallAllowsReading(path string) bool {
+	return c.rules.wallDecidesReads && c.rules.At(path).Access != policy.Deny && (c.Plan.Namespaces || c.Readable.Covers(path))
 }
 
 func (c *call) openNew(dir int, name string, flags, extra int, mode uint32) (r result, err error) {
@@ -138,7 +147,7 @@ func (c *call) wallDecides(n *node, flags int) bool {
 	if c.Plan.Namespaces {
 		return c.Plan.Landlock > 0 || need(flags) == policy.Read
 	}
-	return need(flags) == policy.Read && c.rules.wallDecidesReads && c.Readable.Covers(n.path) && n.dir >= 0
+	return need(flags) == policy.Read && c.wallAllowsReading(n.path) && n.dir >= 0
 }
 
 // reopen opens the very file that was checked.
