@@ -24,7 +24,7 @@ const (
 type Gap string
 
 // GapAbsentNames lets commands create a protected or denied path that does not
-// exist yet. It arises on Linux where no seccomp listener can be had.
+// exist yet. It arises on Windows, and on Linux without a seccomp listener.
 const GapAbsentNames Gap = "absent-names"
 
 // Report describes a sandbox as it was built on this host.

@@ -12,12 +12,13 @@
 //  5. cannot signal or inspect an outside process, nor type into the host's terminal;
 //  6. ends with its whole tree when it is killed, and when the sandbox closes.
 //
-// If a host cannot keep one of these, New fails with a [*SetupError].
+// If a host cannot keep one of these, New fails with a [*SetupError]. The macOS
+// and Windows backends have not been run on real machines.
 //
 // The commands of one sandbox share a loopback interface and can signal each
 // other, so one can start a server and the next can use it.
 //
-// On Linux, New runs the host's own binary again to hold the sandbox, and takes
+// New runs the host's own binary again to hold or to test the sandbox, and takes
 // it over before main. Init functions that Go orders earlier therefore run once
 // more for each sandbox; [WithHelper] avoids that.
 package sandbox

@@ -57,10 +57,7 @@ func (f *family) adopt(fork func() (int, error)) (*child, error) {
 	} else {
 		f.children[pid] = c
 	}
-	select {
-	case f.born <- struct{}{}:
-	default:
-	}
+	nudge(f.born)
 	return c, nil
 }
 

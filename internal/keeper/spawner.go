@@ -24,11 +24,12 @@ type spawner struct {
 	jobs chan func()
 	done chan struct{}
 
-	forking sync.Mutex
-	tag     proctag.Tag   // the last one given
-	pending atomic.Uint64 // that tag, until its fork is over
-	events  atomic.Uint32
-	collect chan struct{}
+	forking  sync.Mutex
+	tag      proctag.Tag   // the last one given
+	pending  atomic.Uint64 // that tag, until its fork is over
+	launched chan struct{}
+	events   atomic.Uint32
+	collect  chan struct{}
 
 	masking sync.Mutex
 	umask   int
@@ -36,7 +37,8 @@ type spawner struct {
 
 func (s *spawner) start(tags proctag.Range) {
 	s.jobs, s.done, s.collect = make(chan func(), 1), make(chan struct{}, 1), make(chan struct{}, 1)
-	s.tag = tags.High
+	s.tag, s.launched = tags.High, make(chan struct{}, 1)
+	go s.keepRunning()
 	go func() {
 		runtime.LockOSThread()
 		for job := range s.jobs {
@@ -70,7 +72,7 @@ func (s *spawner) fork(umask int, born func(proctag.Tag), job func()) error {
 	born(s.tag)
 	s.pending.Store(uint64(s.tag))
 	defer s.pending.Store(0)
-	defer keepRunning(s.tag)()
+	nudge(s.launched)
 	s.withUmask(umask, func() { s.do(job) })
 	return nil
 }
@@ -78,19 +80,28 @@ func (s *spawner) fork(umask int, born func(proctag.Tag), job func()) error {
 func (s *spawner) unborn() proctag.Tag { return proctag.Tag(s.pending.Load()) }
 
 // keepRunning resumes a child that a command stopped before its exec, since no
-// other command can start until then.
-func keepRunning(tag proctag.Tag) (enough func()) {
+// other command can start until then. It rests while nothing is launched.
+func (s *spawner) keepRunning() {
 	const interval = 250 * time.Millisecond
-	var over atomic.Bool
-	var resume func()
-	resume = func() {
-		if !over.Load() {
-			tag.Only().Resume()
-			time.AfterFunc(interval, resume)
+	for range s.launched {
+		for stuck := s.unborn(); ; {
+			time.Sleep(interval)
+			tag := s.unborn()
+			if tag == 0 {
+				break
+			} else if tag == stuck {
+				tag.Only().Resume()
+			}
+			stuck = tag
 		}
 	}
-	first := time.AfterFunc(interval, resume)
-	return func() { over.Store(true); first.Stop() }
+}
+
+func nudge(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }
 
 // withUmask runs f under a umask. All threads share that, and the working
@@ -112,9 +123,6 @@ func (s *spawner) noteLaunch()  { s.note(32) }
 func (s *spawner) note(weight uint32) {
 	const period = 4096 // a few megabytes
 	if s.events.Add(weight)%period < weight {
-		select {
-		case s.collect <- struct{}{}:
-		default:
-		}
+		nudge(s.collect)
 	}
 }

@@ -113,8 +113,7 @@ func (s *scene) try(ctx context.Context, sb *sandbox.Sandbox) ([]Outcome, error)
 	_ = sink.Close()
 	said := make([]byte, 256)
 	n, _ := output.Read(said)
-	_ = cmd.Process.Kill()
-	_ = cmd.Wait()
+	_, _ = cmd.Process.Kill(), cmd.Wait()
 	if !bytes.HasPrefix(said[:n], []byte(tried)) {
 		return nil, fmt.Errorf("the trial's command did not run: %v", cmd.ProcessState)
 	}
