@@ -214,8 +214,8 @@ var platformSteps = map[string]func(args []string) error{
 	// crowd has threads wait to open a FIFO, until no more can.
 	"crowd": func(a []string) error {
 		note, err := os.Create("crowded")
-		for full := make(chan error, 99); err == nil; {
-			go func() { _, err := unix.Open(a[0], unix.O_RDONLY|unix.O_CREAT, 0); full <- err }()
+		for full := make(chan bool, 99); err == nil; {
+			go func() { _, _ = unix.Open(a[0], unix.O_RDONLY|unix.O_CREAT, 0); full <- true }()
 			select {
 			case <-full:
 				_, err = note.WriteString("full")

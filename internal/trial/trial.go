@@ -118,8 +118,8 @@ func (s *scene) try(ctx context.Context, sb *sandbox.Sandbox) ([]Outcome, error)
 		return nil, fmt.Errorf("the trial's command did not run: %v", cmd.ProcessState)
 	}
 	// Its child holds the pipe for as long as it lives.
-	ended := make(chan error, 1)
-	go func() { _, err := io.Copy(io.Discard, output); ended <- err }()
+	ended := make(chan struct{})
+	go func() { _, _ = io.Copy(io.Discard, output); close(ended) }()
 	treeEnded := false
 	select {
 	case <-ended:
