@@ -1,4 +1,4 @@
-//go:build seccompgen
+//go:build seccompgen && linux
 
 // Gen compiles the rules with libseccomp and writes them as Go source.
 package main

@@ -1,4 +1,4 @@
-//go:build seccompgen
+//go:build seccompgen && linux
 
 package main
 
