@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -266,28 +267,42 @@ func mkdir32(a []string) error {
 
 const raceRounds = 1500
 
-// racePath uses a path while another thread flips it between two of one length.
+// race runs use while another thread keeps flipping something, and last once
+// in each state, so that the control does not depend on luck.
+func race(rounds int, flip, use func()) {
+	var stop atomic.Bool
+	var flipper sync.WaitGroup
+	flipper.Go(func() {
+		for !stop.Load() {
+			flip()
+		}
+	})
+	for range rounds {
+		use()
+	}
+	stop.Store(true)
+	flipper.Wait()
+	for range 2 {
+		flip()
+		use()
+	}
+}
+
+// racePath uses a path while it flips between two of one length.
 func racePath(a []string) error {
 	page := lowPage(a[1])
-	path, cwd := uintptr(unsafe.Pointer(&page[0])), unix.AT_FDCWD
-	go func() {
-		for i := 0; ; i++ {
-			copy(page, a[1+i%2])
-		}
-	}()
-	for range raceRounds {
+	path, cwd, flips := uintptr(unsafe.Pointer(&page[0])), unix.AT_FDCWD, 0
+	flags := map[string]uintptr{"read": unix.O_RDONLY, "create": unix.O_CREAT | unix.O_WRONLY | unix.O_TRUNC}[a[0]]
+	race(raceRounds, func() { flips++; copy(page, a[1+flips%2]) }, func() {
 		if a[0] == "mkdir" {
 			_, _ = raw(unix.SYS_MKDIRAT, uintptr(cwd), path, 0o755), unix.Rmdir(a[1])
-			continue
-		}
-		flags := map[string]uintptr{"read": unix.O_RDONLY, "create": unix.O_CREAT | unix.O_WRONLY | unix.O_TRUNC}[a[0]]
-		if fd, _, errno := unix.Syscall6(unix.SYS_OPENAT, uintptr(cwd), path, flags, 0o644, 0, 0); errno == 0 {
+		} else if fd, _, errno := unix.Syscall6(unix.SYS_OPENAT, uintptr(cwd), path, flags, 0o644, 0, 0); errno == 0 {
 			buf := make([]byte, 16)
 			n, _ := unix.Read(int(fd), buf)
 			fmt.Print(string(buf[:max(n, 0)]))
 			_ = unix.Close(int(fd))
 		}
-	}
+	})
 	return nil
 }
 
@@ -297,17 +312,11 @@ func raceLink(a []string) error {
 	if err := errors.Join(os.Mkdir("way", 0o755), os.Symlink(a[0], "other")); err != nil {
 		return err
 	}
-	go func() {
-		for {
-			_ = unix.Renameat2(unix.AT_FDCWD, "way", unix.AT_FDCWD, "other", unix.RENAME_EXCHANGE)
-		}
-	}()
-	for range raceRounds / 5 {
+	race(raceRounds/5, func() { _ = unix.Renameat2(unix.AT_FDCWD, "way", unix.AT_FDCWD, "other", unix.RENAME_EXCHANGE) }, func() {
 		fd, _ := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
 		_, _ = unix.Bind(fd, &unix.SockaddrUnix{Name: "way/socket"}), unix.Close(fd)
 		_, _, _ = unix.Unlink("way/socket"), unix.Mkdir("way/"+a[1], 0o755), unix.Chmod("way/config", 0o600)
-		time.Sleep(time.Microsecond)
-	}
+	})
 	return nil
 }
 

@@ -75,8 +75,8 @@ func checkHostDownloads(t *testing.T, cache, build string, fetch func(w *world, 
 
 func TestWorkWithTheHostsNpmPackages(t *testing.T) {
 	needTool(t, "npm")
-	checkHostDownloads(t, "../home/.npm", `npm ci --offline --silent; node -p 'require("dep")'`, func(w *world, registry string) {
-		w.write("package.json={}", ".npmrc=audit=false\nupdate-notifier=false\n",
+	checkHostDownloads(t, "../home/.npm", `npm ci --offline --silent; npm pack --silent > /dev/null; node -p 'require("dep")'`, func(w *world, registry string) {
+		w.write(`package.json={"name": "app", "version": "1.0.0"}`, ".npmrc=audit=false\nupdate-notifier=false\n",
 			`../registry/package/package.json={"name": "dep", "version": "1.0.0"}`, "../registry/package/index.js=module.exports = '42'")
 		w.mustRun(shell("tar -C ../registry -czf ../registry/dep.tgz package && npm install " + registry + "/dep.tgz && rm -r node_modules"))
 	})

@@ -5,6 +5,7 @@ package sandbox_test
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,7 +26,7 @@ func onHost(t *testing.T, kind, tests string, attr *syscall.SysProcAttr) bool {
 	cmd := exec.Command(self, "-test.short", "-test.v", "-test.run", "^"+t.Name()+"$|"+tests)
 	cmd.Env, cmd.SysProcAttr = append(os.Environ(), hostVariable+"="+kind), attr
 	out, err := cmd.CombinedOutput()
-	require.NoError(t, err, string(out))
+	require.NoError(t, err, regexp.MustCompile(`(?m)^\s*(===|--- PASS).*\n`).ReplaceAllString(string(out), ""))
 	require.Contains(t, string(out), "--- PASS: "+t.Name())
 	for line := range strings.Lines(string(out)) {
 		if strings.Contains(line, "_test.go:") {

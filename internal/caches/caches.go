@@ -88,7 +88,7 @@ func Temp(p *policy.Policy, scratch string) []Variable {
 func For(p *policy.Policy, private string) []Cache {
 	var caches []Cache
 	offline := p.Network().Mode == policy.NetworkOff
-	for _, t := range tools(p.Locations()) {
+	for _, t := range tools(p.Locations(), p.Dir()) {
 		host, err := filepath.EvalSymlinks(t.host)
 		if err != nil {
 			host = t.host

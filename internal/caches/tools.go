@@ -18,7 +18,7 @@ type tool struct {
 	redirect func(c *Cache, own string, offline bool)
 }
 
-func tools(at policy.Locations) []tool {
+func tools(at policy.Locations, workspace string) []tool {
 	userCache := filepath.Dir(at.State)
 	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(at.Home, ".config"))
 	goEnv := goSettings(cmp.Or(os.Getenv("GOENV"), filepath.Join(config, "go", "env")))
@@ -33,10 +33,10 @@ func tools(at policy.Locations) []tool {
 	return []tool{
 		{"go-build", "GOCACHE", cmp.Or(goEnv("GOCACHE"), filepath.Join(userCache, "go-build")), nil},
 		modules,
-		usual("npm", "npm_config_cache", at.Home, ".npm", npm),
+		usual("npm", "npm_config_cache", at.Home, ".npm", npm(workspace)),
 		usual("cargo", "CARGO_HOME", at.Home, ".cargo", cargo),
 		usual("gradle", "GRADLE_USER_HOME", at.Home, ".gradle", gradle),
-		usual("maven", "", at.Home, ".m2", nil),
+		usual("maven", "", at.Home, ".m2", maven),
 		usual("pip", "PIP_CACHE_DIR", userCache, "pip", unlayered),
 		usual("uv", "UV_CACHE_DIR", userCache, "uv", nil),
 	}
@@ -85,11 +85,10 @@ func goModules(goEnv func(string) string, modules string) func(*Cache, string, b
 	}
 }
 
-// npm must write its logs even to read its cache.
-func npm(c *Cache, own string, offline bool) {
-	if c.Layerable && offline {
-		c.Redirected[0].Value = own + "-offline"
-		link(own+"-offline", c.Host, "_cacache/index-v5", "_cacache/content-v2")
+// maven has no variable for its repository, and splits its options at spaces.
+func maven(c *Cache, own string, offline bool) {
+	if readsHosts := c.Layerable && offline; !readsHosts && !strings.Contains(own, " ") {
+		c.Redirected = []Variable{variable("MAVEN_OPTS", strings.TrimSpace(os.Getenv("MAVEN_OPTS")+" -Dmaven.repo.local="+own))}
 	}
 }
 

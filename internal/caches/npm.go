@@ -1,0 +1,73 @@
+package caches
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// maxMirrored bounds the work of mirroring to a fraction of a second.
+const maxMirrored = 5000
+
+// npm must write to its cache even to read it. So the private one gets the
+// host's files one by one or, where that is not worth it, their two read-only
+// directories.
+func npm(workspace string) func(*Cache, string, bool) {
+	return func(c *Cache, own string, offline bool) {
+		if !c.Layerable || !offline {
+			return
+		}
+		parts := []string{"_cacache/index-v5", "_cacache/content-v2"}
+		if _, err := os.Stat(filepath.Join(workspace, "package.json")); err != nil || mirror(own, c.Host, parts) != nil {
+			c.Redirected[0].Value = own + "-offline"
+			link(own+"-offline", c.Host, parts...)
+		}
+	}
+}
+
+// mirror links the host's content and copies its index, to which npm appends.
+func mirror(own, host string, parts []string) error {
+	root, err := os.OpenRoot(filepath.Dir(own))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	// Whatever npm stores passes through this directory.
+	passage, err := os.Stat(filepath.Join(host, "_cacache", "tmp"))
+	if err != nil {
+		return err
+	}
+	stamp := filepath.Join(filepath.Base(own), "mirrored")
+	if done, err := root.Stat(stamp); err == nil && done.ModTime().Equal(passage.ModTime()) {
+		return nil
+	}
+	var files []string
+	for _, part := range parts {
+		if err := fs.WalkDir(os.DirFS(host), part, func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type().IsRegular() {
+				if files = append(files, name); len(files) > maxMirrored {
+					return fs.ErrInvalid
+				}
+			}
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	for _, name := range files {
+		from, to := filepath.Join(host, name), filepath.Join(filepath.Base(own), name)
+		_, _ = root.MkdirAll(filepath.Dir(to), 0o700), root.Remove(to)
+		if !strings.HasPrefix(name, parts[0]) {
+			_ = root.Symlink(from, to)
+		} else if index, err := os.ReadFile(from); err == nil {
+			// Exclusively, since a command may have left a FIFO there.
+			if f, err := root.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+				_, _ = f.Write(index)
+				_ = f.Close()
+			}
+		}
+	}
+	_ = root.MkdirAll(stamp, 0o700)
+	return root.Chtimes(stamp, passage.ModTime(), passage.ModTime())
+}
