@@ -123,7 +123,10 @@ func (k *kept) openSupervised() (err error) {
 
 func (k *kept) completePlan() error {
 	k.plan.Private, k.plan.Layers = cacheDirs(k.policy, k.plan.Scratch)
-	k.plan.Caches = caches.For(k.policy, k.plan.Private)
+	if !k.plan.Namespaces {
+		k.plan.Layers = ""
+	}
+	k.plan.Caches = caches.For(k.policy, k.plan.Private, k.plan.Layers)
 	if k.plan.Entries != nil {
 		return nil
 	}

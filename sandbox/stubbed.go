@@ -102,7 +102,7 @@ func (s *stubbed) layOut(options) error {
 		return err
 	}
 	private, _ := cacheDirs(s.policy, s.temp)
-	for _, c := range caches.For(s.policy, private) {
+	for _, c := range caches.For(s.policy, private, "") {
 		s.defaults = append(s.defaults, c.Redirected...)
 	}
 	scanned, err := s.policy.Scan()

@@ -85,10 +85,13 @@ func Temp(p *policy.Policy, scratch string) []Variable {
 
 // For lists the caches that p does not let commands write. Those that are
 // redirected go beneath private, which commands must be able to write.
-func For(p *policy.Policy, private string) []Cache {
+// layers is where the backend will try to keep layers, or "".
+func For(p *policy.Policy, private, layers string) []Cache {
+	// Filling a private cache pays only if it will be used, and will last.
+	fill := layers == "" && p.Mode() != policy.ReadOnly
 	var caches []Cache
 	offline := p.Network().Mode == policy.NetworkOff
-	for _, t := range tools(p.Locations(), p.Dir()) {
+	for _, t := range tools(p.Locations(), npm(p.Dir(), fill)) {
 		host, err := filepath.EvalSymlinks(t.host)
 		if err != nil {
 			host = t.host

@@ -13,13 +13,13 @@ const maxMirrored = 5000
 // npm must write to its cache even to read it. So the private one gets the
 // host's files one by one or, where that is not worth it, their two read-only
 // directories.
-func npm(workspace string) func(*Cache, string, bool) {
+func npm(workspace string, fill bool) redirect {
 	return func(c *Cache, own string, offline bool) {
 		if !c.Layerable || !offline {
 			return
 		}
 		parts := []string{"_cacache/index-v5", "_cacache/content-v2"}
-		if _, err := os.Stat(filepath.Join(workspace, "package.json")); err != nil || mirror(own, c.Host, parts) != nil {
+		if _, err := os.Stat(filepath.Join(workspace, "package.json")); !fill || err != nil || mirror(own, c.Host, parts) != nil {
 			c.Redirected[0].Value = own + "-offline"
 			link(own+"-offline", c.Host, parts...)
 		}
@@ -42,11 +42,16 @@ func mirror(own, host string, parts []string) error {
 	if done, err := root.Stat(stamp); err == nil && done.ModTime().Equal(passage.ModTime()) {
 		return nil
 	}
+	tooLarge := stamp + "-never"
+	if _, err := root.Lstat(tooLarge); err == nil {
+		return fs.ErrInvalid
+	}
 	var files []string
 	for _, part := range parts {
 		if err := fs.WalkDir(os.DirFS(host), part, func(name string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {
 				if files = append(files, name); len(files) > maxMirrored {
+					_ = root.MkdirAll(tooLarge, 0o700)
 					return fs.ErrInvalid
 				}
 			}

@@ -13,12 +13,14 @@ import (
 
 type tool struct {
 	name, variable, host string
-	// redirect adjusts a cache that gets no layer, so that what the host has
-	// downloaded stays usable.
-	redirect func(c *Cache, own string, offline bool)
+	redirect             redirect
 }
 
-func tools(at policy.Locations, workspace string) []tool {
+// redirect adjusts a cache that gets no layer, so that what the host has
+// downloaded stays usable.
+type redirect func(c *Cache, own string, offline bool)
+
+func tools(at policy.Locations, npm redirect) []tool {
 	userCache := filepath.Dir(at.State)
 	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(at.Home, ".config"))
 	goEnv := goSettings(cmp.Or(os.Getenv("GOENV"), filepath.Join(config, "go", "env")))
@@ -27,13 +29,13 @@ func tools(at policy.Locations, workspace string) []tool {
 	if dir := goEnv("GOMODCACHE"); dir != "" && dir != filepath.Join(modules.host, "mod") {
 		modules = tool{"go", "", dir, goModules(goEnv, ".")}
 	}
-	usual := func(name, variable, dir, base string, redirect func(*Cache, string, bool)) tool {
+	usual := func(name, variable, dir, base string, redirect redirect) tool {
 		return tool{name, variable, cmp.Or(os.Getenv(variable), filepath.Join(dir, base)), redirect}
 	}
 	return []tool{
 		{"go-build", "GOCACHE", cmp.Or(goEnv("GOCACHE"), filepath.Join(userCache, "go-build")), nil},
 		modules,
-		usual("npm", "npm_config_cache", at.Home, ".npm", npm(workspace)),
+		usual("npm", "npm_config_cache", at.Home, ".npm", npm),
 		usual("cargo", "CARGO_HOME", at.Home, ".cargo", cargo),
 		usual("gradle", "GRADLE_USER_HOME", at.Home, ".gradle", gradle),
 		usual("maven", "", at.Home, ".m2", maven),
@@ -60,7 +62,7 @@ func toolchainSettings() func(name string) string {
 	return goSettings(filepath.Join(cmp.Or(os.Getenv("GOROOT"), filepath.Join("/", command, "..", "..")), "go.env"))
 }
 
-func goModules(goEnv func(string) string, modules string) func(*Cache, string, bool) {
+func goModules(goEnv func(string) string, modules string) redirect {
 	return func(c *Cache, own string, offline bool) {
 		if c.Layerable && offline {
 			return // Go builds from a module cache that it cannot write
