@@ -172,8 +172,9 @@ func (c *codec) flag(b *bool) {
 	if *b {
 		n = 1
 	}
-	number(c, &n)
-	*b = n != 0
+	if number(c, &n); c.reading {
+		*b = n != 0
+	}
 }
 
 func list[T any](c *codec, items *[]T, item func(*T)) {
