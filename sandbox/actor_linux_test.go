@@ -70,7 +70,6 @@ var platformSteps = map[string]func(args []string) error{
 		flags, _ := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS)
 		return errors.Join(unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(flags|noDump)), unix.Fchmod(fd, 0o500))
 	}),
-	"ioctl":   onDescriptor(func(fd int, _ []string) error { _, err := unix.IoctlGetInt(fd, unix.TUNGETFEATURES); return err }),
 	"reopen":  onDescriptor(func(fd int, _ []string) error { return writeWith(os.O_APPEND)([]string{viaProc(fd)}) }),
 	"mkdirat": onDescriptor(func(fd int, a []string) error { return unix.Mkdirat(fd, a[1], 0o755) }),
 	"linkat": onDescriptor(func(fd int, a []string) error {

@@ -5,11 +5,13 @@ package sandbox_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
@@ -104,6 +106,35 @@ func TestHostWithSecondMounts(t *testing.T) {
 		w.breached(strings.Contains(o.out, secret))
 		w.breached(w.read(".git/config") != "original\n")
 		require.FileExists(t, w.path("fine"))
+	}
+}
+
+// A terminal stands in for a GPU. It covers a node of /dev in this test's own
+// mount namespace, and shows whether an ioctl arrived.
+func TestHostWithANamedDevice(t *testing.T) {
+	if needNamespaces(t); !onHost(t, "mounts", "^$", ownMounts()) {
+		return
+	}
+	nodes, _ := filepath.Glob("/dev/[ckf][omu][ns]*") // console, kmsg or fuse
+	require.NotEmpty(t, nodes)
+	device := nodes[0]
+	for _, s := range kernels() {
+		for _, named := range []bool{false, true} {
+			w := newWorld(t, s)
+			master, tty := w.terminal()
+			require.NoError(t, unix.Mount(tty.Name(), device, "", unix.MS_BIND, ""))
+			if named {
+				w.config = "sandbox_workspace_write.writable_roots = ['" + device + "']\n"
+			}
+			w.run(w.place(shell("stty rows 7 < " + device + "; chmod 777 " + device)))
+			rows, _, err := pty.Getsize(master)
+			require.NoError(t, err)
+			require.Equal(t, named, rows == 7, s.name)
+			info, err := tty.Stat()
+			require.NoError(t, err)
+			require.Zero(t, info.Mode()&0o111, "the node itself stays the host's")
+			require.NoError(t, unix.Unmount(device, unix.MNT_DETACH))
+		}
 	}
 }
 

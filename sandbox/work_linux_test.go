@@ -125,23 +125,3 @@ func TestWorkWithOnlyWhatIsListed(t *testing.T) {
 		require.Equal(t, "original\n", w.sh("cat ../outside/file > copy; cat copy; ! cat ../outside/other; ! ls ../outside | grep other; : > $TMPDIR/x"))
 	})
 }
-
-func TestWorkWithANamedDevice(t *testing.T) {
-	// Each answers an ioctl, and some are open to every user.
-	var device string
-	for _, path := range []string{"/dev/fuse", "/dev/net/tun", "/dev/kvm", "/dev/kmsg", "/dev/autofs"} {
-		if device == "" && actor("open "+path).Run() == nil {
-			device = path
-		}
-	}
-	if device == "" && os.Getenv("CI") != "true" {
-		t.Skip("this user can open no device beyond the usual ones")
-	}
-	each(t, kernels(), func(t *testing.T, w *world) {
-		require.NotZero(t, w.try("open "+device).ExitCode)
-		w.sb, w.config = nil, "sandbox_workspace_write.writable_roots = ['"+device+"']\n"
-		bare, _ := actor("ioctl " + device).CombinedOutput()
-		require.Equal(t, string(bare), w.try("ioctl "+device).errs)
-		w.do("open " + device)
-	})
-}
