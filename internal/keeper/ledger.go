@@ -13,8 +13,8 @@ import (
 
 // The bounds on what is remembered.
 const (
-	MaxDenials = 100  // for each command
-	MaxRecords = 1000 // of commands that have ended
+	maxDenials = 100  // for each command
+	maxRecords = 1000 // of commands that have ended
 )
 
 // ledger holds the Records of running commands, and of the last to end.
@@ -56,7 +56,7 @@ func (l *ledger) ended(tag proctag.Tag) bool {
 	return len(e.Denials) > 0 || e.Limit != ""
 }
 
-func (l *ledger) retire(e *entry) { l.past = append(l.past[max(0, len(l.past)+1-MaxRecords):], e) }
+func (l *ledger) retire(e *entry) { l.past = append(l.past[max(0, len(l.past)+1-maxRecords):], e) }
 
 // with runs f on the newest entry that matches.
 func (l *ledger) with(matches func(*entry) bool, f func(*entry)) {
@@ -76,7 +76,7 @@ func tagged(tag proctag.Tag) func(*entry) bool { return func(e *entry) bool { re
 
 func (l *ledger) deny(tag proctag.Tag, d supervisor.Denial) {
 	l.with(tagged(tag), func(e *entry) {
-		if len(e.Denials) < MaxDenials && !slices.Contains(e.Denials, d) {
+		if len(e.Denials) < maxDenials && !slices.Contains(e.Denials, d) {
 			e.Denials = append(e.Denials, d)
 		}
 	})

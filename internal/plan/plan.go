@@ -19,7 +19,6 @@ import (
 // The Landlock versions that change a plan.
 const (
 	LandlockRename      = 2 // Linux 5.19, which also made supervised calls steady
-	LandlockTruncate    = 3
 	LandlockTCP         = 4
 	LandlockScopes      = 6
 	LandlockUnixSockets = 9

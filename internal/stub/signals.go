@@ -30,7 +30,7 @@ func relaySignals(fd int) {
 	swapAction(syscall.SIGUSR1, nil, &action) // for the runtime's flags and restorer
 	action.handler = handlerAddress()
 	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
-		if Relayed(sig) {
+		if relayed(sig) {
 			swapAction(sig, &action, nil)
 		}
 	}
@@ -38,9 +38,9 @@ func relaySignals(fd int) {
 
 const lastSignal = 64
 
-// Relayed reports whether sig is passed on to the command. The rest cannot be
+// relayed reports whether sig is passed on to the command. The rest cannot be
 // caught, or are about the relaying process itself.
-func Relayed(sig syscall.Signal) bool {
+func relayed(sig syscall.Signal) bool {
 	switch sig {
 	case syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGCHLD, syscall.SIGURG, syscall.SIGPIPE,
 		syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGILL, syscall.SIGFPE, 32, 33: // the last two are libc's

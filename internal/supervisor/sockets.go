@@ -29,7 +29,7 @@ func (c *call) socket(domain, kind, protocol int) (result, error) {
 		return done(unix.EACCES)
 	case (domain == unix.AF_INET || domain == unix.AF_INET6) && c.sharesClosedNetwork():
 		if kind&socketType != unix.SOCK_STREAM {
-			c.deny(Connect, AnyDatagram)
+			c.deny(Connect, anyDatagram)
 			return done(unix.EACCES)
 		} else if protocol != 0 && protocol != unix.IPPROTO_TCP {
 			return done(unix.EPROTONOSUPPORT)

@@ -13,8 +13,8 @@ import (
 	"github.com/cordon/cordon/policy"
 )
 
-// AnyDatagram is the target of a UDP socket that was refused before it named one.
-const AnyDatagram = "udp"
+// anyDatagram is the target of a UDP socket that was refused before it named one.
+const anyDatagram = "udp"
 
 // sharesClosedNetwork reports whether commands use the host's network stack
 // without being allowed on it. They then get TCP on loopback, among themselves.
