@@ -3,9 +3,11 @@
 package sandbox
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -98,7 +100,10 @@ func (k *kept) openSupervised() (err error) {
 		return &SetupError{Err: fmt.Errorf("there are no user namespaces (%w) and no Landlock", k.noNamespaces), Remedy: remedy}
 	}
 	k.plan.Namespaces, k.plan.Listener = false, true
-	if k.plan.Scratch, err = makeScratch(k.policy); err != nil {
+	// The keeper makes the directory, so that a host which is killed first leaves none.
+	if k.plan.Scratch, err = findScratch(k.policy, func(parent, prefix string) (string, error) {
+		return filepath.Join(parent, prefix+rand.Text()[:12]), unix.Access(parent, unix.W_OK)
+	}); err != nil {
 		return err
 	}
 	var wall walls.Wall
@@ -109,7 +114,6 @@ func (k *kept) openSupervised() (err error) {
 		k.keeper, err = keeper.StartBehind(k.binary.own, wall)
 	}
 	if err != nil {
-		keeper.RemoveScratch(k.plan.Scratch)
 		return err
 	}
 	if err = k.keeper.Boot(k.plan); err != nil {

@@ -78,6 +78,18 @@ func TestGuardTreeEnds(t *testing.T) {
 	})
 }
 
+func TestCancelledScriptTakesNoFurtherStep(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		process, err := w.sandbox().Start(t.Context(), w.place(shell(
+			`exec 3> log; for i in $(seq 30); do (sleep 30; echo next >&3) & done; sleep 0.1; : > ready; wait`)))
+		require.NoError(t, err)
+		w.await("ready")
+		require.NoError(t, process.Signal(unix.SIGKILL))
+		_, _ = process.Wait()
+		require.Empty(t, w.read("log"))
+	})
+}
+
 // Each generation starts the next in a new session and exits at once, so no
 // listing of processes stays true. It stops by itself after 200,000.
 func TestGuardRunawayTree(t *testing.T) {

@@ -18,15 +18,16 @@ func mayKeepState(p *policy.Policy) bool {
 	return err == nil && filepath.IsAbs(at.State) && !pathtree.Within(at.State, p.Dir())
 }
 
-// makeScratch makes a private directory on the host, outside the workspace.
-func makeScratch(p *policy.Policy) (string, error) {
+// findScratch has claim find a private directory on the host, outside the
+// workspace, under the first parent that will do.
+func findScratch(p *policy.Policy, claim func(parent, prefix string) (string, error)) (string, error) {
 	parents := []string{os.TempDir(), "/tmp", "/var/tmp", "/dev/shm"}
 	if state := p.Locations().State; mayKeepState(p) && os.MkdirAll(state, 0o700) == nil {
 		parents = append([]string{state}, parents...) // no other sandbox can write there
 	}
 	for _, parent := range parents {
 		if parent, err := filepath.EvalSymlinks(parent); err == nil && (!pathtree.Within(parent, p.Dir()) || p.Dir() == "/") {
-			if dir, err := os.MkdirTemp(parent, "cordon-"); err == nil {
+			if dir, err := claim(parent, "cordon-"); err == nil {
 				return dir, nil
 			}
 		}

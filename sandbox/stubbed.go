@@ -89,7 +89,7 @@ func (s *stubbed) findProgram(o options) (err error) {
 
 // layOut makes the sandbox's own directories, and gathers its entries.
 func (s *stubbed) layOut(options) error {
-	scratch, err := makeScratch(s.policy)
+	scratch, err := findScratch(s.policy, os.MkdirTemp)
 	if err != nil {
 		return err
 	}

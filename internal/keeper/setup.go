@@ -29,6 +29,16 @@ func (k *keeper) setUp() (socket int, err error) {
 	if p.Namespaces != (k.view != nil) {
 		return -1, errors.New("the keeper is not where its plan expects")
 	}
+	if !p.Namespaces {
+		if err := os.Mkdir(p.Scratch, 0o700); err != nil {
+			return -1, err
+		}
+		defer func() {
+			if err != nil {
+				RemoveScratch(p.Scratch)
+			}
+		}()
+	}
 	k.table = p.Table(nil)
 	parts := p.Filter(k.table, func(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil })
 

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -85,6 +84,8 @@ func (r Range) Kill() error {
 	// A tree that keeps forking runs ahead of any listing, so the ids just
 	// after each find are tried at once.
 	const lookAhead = 16
+	// Otherwise a script could see one step die, and go on to the next.
+	r.signalAll(unix.SIGSTOP)
 	seen := map[int]bool{os.Getpid(): true}
 	for before := 0; before != len(seen); {
 		before = len(seen)
@@ -92,7 +93,7 @@ func (r Range) Kill() error {
 		if err != nil {
 			return err
 		}
-		for _, first := range slices.Backward(pids) {
+		for _, first := range pids {
 			for pid, last := first, first; pid <= last; pid++ {
 				if seen[pid] || !r.Holds(pid) {
 					continue
@@ -108,10 +109,12 @@ func (r Range) Kill() error {
 }
 
 // Resume continues the processes tagged from r that are stopped.
-func (r Range) Resume() {
+func (r Range) Resume() { r.signalAll(unix.SIGCONT) }
+
+func (r Range) signalAll(sig unix.Signal) {
 	pids, _ := r.Members()
 	for _, pid := range pids {
-		_ = r.signal(pid, unix.SIGCONT)
+		_ = r.signal(pid, sig)
 	}
 }
 

@@ -66,7 +66,7 @@ func ForKeeper(p *plan.Plan, t *plan.Table) (Wall, error) {
 	}
 	b := newBuilder(p.Landlock, changeTree|makeDevice)
 	b.grantWritable(t)
-	b.grant(ll.AccessFSRemoveDir, filepath.Dir(p.Scratch))
+	b.grant(changeTree, filepath.Dir(p.Scratch)) // it has yet to make that
 	return b.build()
 }
 
