@@ -100,8 +100,12 @@ func (s *stubbed) confine(o options) error {
 	return nil
 }
 
-func (s *stubbed) claims() selfcheck.Claims {
-	return selfcheck.Claims{AbsentNames: true, Reads: true, Signals: true, Network: s.policy.Network().Mode != policy.NetworkOpen && !s.loopback}
+func (s *stubbed) claims() []selfcheck.Guarantee {
+	claims := []selfcheck.Guarantee{selfcheck.Writes, selfcheck.ProtectedPaths, selfcheck.AbsentNames, selfcheck.Reads, selfcheck.Signals}
+	if s.policy.Network().Mode != policy.NetworkOpen && !s.loopback {
+		claims = append(claims, selfcheck.Network)
+	}
+	return claims
 }
 
 // profile needs s.mu.

@@ -158,7 +158,9 @@ func (s *stubbed) tighten() error {
 	return s.apply(plan)
 }
 
-func (*stubbed) claims() selfcheck.Claims { return selfcheck.Claims{} }
+func (*stubbed) claims() []selfcheck.Guarantee {
+	return []selfcheck.Guarantee{selfcheck.Writes, selfcheck.ProtectedPaths}
+}
 
 func (*stubbed) explain(*Result, string) {}
 

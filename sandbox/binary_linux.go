@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,8 +42,8 @@ type binaryKey struct {
 
 func findBinary(p *policy.Policy, helper string) (*binary, error) {
 	key, name := binaryKey{libraries: libraryPath(p)}, "exe"
-	if helper == "" && !isOwnProgram() {
-		return nil, &SetupError{Err: errors.New("this program cannot run itself again, being a plugin or a library"), Remedy: "name a cordon binary with sandbox.WithHelper"}
+	if helper == "" && (!builtAsProgram() || !inExecutable()) {
+		return nil, needsHelper()
 	}
 	pid, err := os.Readlink("/proc/self")
 	if err != nil || pid != strconv.Itoa(os.Getpid()) {
@@ -52,9 +51,13 @@ func findBinary(p *policy.Policy, helper string) (*binary, error) {
 	}
 	file := -1
 	if helper != "" {
+		path, err := vetHelper(p, helper)
+		if err != nil {
+			return nil, err
+		}
 		var stat unix.Stat_t
-		if file, err = openHelper(p, helper, &stat); err != nil {
-			return nil, &SetupError{Err: fmt.Errorf("the helper %q: %w", helper, err), Remedy: "install cordon outside the writable roots"}
+		if file, err = openHelper(path, &stat); err != nil {
+			return nil, badHelper(helper, err)
 		}
 		key.device, key.inode, name = stat.Dev, stat.Ino, "fd/"+strconv.Itoa(file)
 	}
@@ -82,14 +85,7 @@ func findBinary(p *policy.Policy, helper string) (*binary, error) {
 	return b, nil
 }
 
-func openHelper(p *policy.Policy, path string, stat *unix.Stat_t) (int, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return -1, err
-	}
-	if p.Check(path).Access == policy.Write || p.Check(filepath.Dir(path)).Access == policy.Write {
-		return -1, errors.New("commands could replace it")
-	}
+func openHelper(path string, stat *unix.Stat_t) (int, error) {
 	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return -1, err
@@ -129,12 +125,9 @@ func (b *binary) seal(program []byte) (string, error) {
 	return b.host + "/fd/" + strconv.Itoa(fd), nil
 }
 
-// isOwnProgram reports whether running this process's executable again would
-// run this package's init functions before anything else's main.
-var isOwnProgram = sync.OnceValue(func() bool {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-buildmode", Value: "c-archive"}) {
-		return false
-	}
+// inExecutable reports whether this package's code lies in the executable. A
+// plugin's does not, though its build information is the executable's.
+var inExecutable = sync.OnceValue(func() bool {
 	const startCode, endCode = 23, 24 // counted from the field after the name
 	stat, _ := os.ReadFile("/proc/self/stat")
 	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))

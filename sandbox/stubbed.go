@@ -12,11 +12,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/cordon/cordon/internal/caches"
 	"github.com/cordon/cordon/internal/launch"
@@ -42,7 +40,7 @@ type stubbed struct {
 
 	program       string // serves as stub and as canary
 	scratch, temp string // commands may write only the second
-	check         selfcheck.Check
+	scene         selfcheck.Scene
 	defaults      []caches.Variable
 
 	mu        sync.Mutex
@@ -66,21 +64,16 @@ func openBackend(p *policy.Policy, o options) (backend, error) {
 }
 
 func (s *stubbed) findProgram(o options) (err error) {
-	isLibrary := func(setting debug.BuildSetting) bool {
-		return setting.Key == "-buildmode" && setting.Value != "exe" && setting.Value != "pie"
-	}
-	if o.helper != "" {
-		s.program, err = filepath.Abs(o.helper)
-	} else if info, ok := debug.ReadBuildInfo(); ok && slices.ContainsFunc(info.Settings, isLibrary) {
-		return &SetupError{Err: errors.New("this program cannot run itself again, being a library"), Remedy: "name a cordon binary with sandbox.WithHelper"}
-	} else {
+	switch {
+	case o.helper != "":
+		s.program, err = vetHelper(s.policy, o.helper)
+	case builtAsProgram():
 		s.program, err = os.Executable()
+	default:
+		err = needsHelper()
 	}
 	if err != nil {
 		return err
-	}
-	if o.helper != "" && s.policy.Check(s.program).Access == policy.Write {
-		return &SetupError{Err: fmt.Errorf("the helper %q: commands could replace it", o.helper), Remedy: "install cordon outside the writable roots"}
 	}
 	target, err := realpath.Resolve(s.program)
 	s.program = target.Path
@@ -95,7 +88,7 @@ func (s *stubbed) layOut(options) error {
 	}
 	s.undo = append(s.undo, func() { _ = os.RemoveAll(scratch) })
 	s.scratch, s.temp = scratch, filepath.Join(scratch, "tmp")
-	if s.check, err = selfcheck.Prepare(filepath.Join(scratch, "check")); err == nil {
+	if s.scene, err = selfcheck.Prepare(filepath.Join(scratch, "check")); err == nil {
 		err = os.Mkdir(s.temp, 0o700)
 	}
 	if err != nil {
@@ -108,7 +101,7 @@ func (s *stubbed) layOut(options) error {
 	scanned, err := s.policy.Scan()
 	own := []policy.Entry{{Path: scratch, Access: policy.Read}, {Path: s.temp, Access: policy.Write}, {Path: private, Access: policy.Write}}
 	s.entries = pathtree.Tree[policy.Entry]{}
-	for _, e := range slices.Concat(scanned, own, s.check.Entries()) {
+	for _, e := range slices.Concat(scanned, own, s.scene.Entries()) {
 		s.entries[e.Path] = e
 	}
 	return err
@@ -146,23 +139,15 @@ func (s *stubbed) serve(l launch.Listener, orders launch.Orders, follow func(pid
 	s.undo = append(s.undo, func() { s.server.Close(killAll) })
 }
 
+// prove is the self-check: the canary runs as any command would.
 func (s *stubbed) prove(o options) error {
-	if err := s.check.Run(s.claims(), s.runCanary); err != nil && !o.unchecked {
+	canary := func(ctx context.Context, args ...string) *exec.Cmd {
+		cmd := exec.CommandContext(ctx, s.program, args...)
+		cmd.Err = s.wrap(cmd, "check")
+		return cmd
+	}
+	if err := s.scene.Prove(context.Background(), canary, s.claims()...); err != nil && !o.unchecked {
 		return &SetupError{Err: err, Remedy: lastResort}
-	}
-	return nil
-}
-
-func (s *stubbed) runCanary(args []string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, s.program, args...)
-	cmd.Dir, cmd.WaitDelay = s.temp, time.Second
-	if err := s.wrap(cmd, "check"); err != nil {
-		return err
-	}
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %q", err, strings.TrimSpace(string(output)))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cordon/cordon/internal/escape"
+	"github.com/cordon/cordon/internal/selfcheck"
 	"github.com/cordon/cordon/internal/trial"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
@@ -17,9 +19,9 @@ import (
 
 type diagnosis struct {
 	sandbox.Report
-	Trials []trial.Outcome `json:"trials"`
-	Error  string          `json:"error,omitempty"`
-	Remedy string          `json:"remedy,omitempty"`
+	Trials []selfcheck.Outcome `json:"trials"`
+	Error  string              `json:"error,omitempty"`
+	Remedy string              `json:"remedy,omitempty"`
 }
 
 func newDoctorCommand(g *globals) *cobra.Command {
@@ -37,10 +39,11 @@ directory. The status is 1 if a sandbox cannot be built or a trial fails.`,
 				return err
 			}
 			d := diagnosis{Report: sandbox.Report{Backend: "none"}}
-			if err = d.examine(cmd, p, f.options()); err != nil {
+			if err = d.examine(cmd.Context(), p, f.options()); err != nil {
 				d.Error = err.Error()
 				if setup, ok := errors.AsType[*sandbox.SetupError](err); ok {
-					d.Error, d.Remedy = setup.Err.Error(), strings.TrimPrefix(strings.TrimPrefix(setup.Error(), "sandbox: "+setup.Err.Error()), "; ")
+					d.Error = setup.Err.Error()
+					_, d.Remedy, _ = strings.Cut(setup.Error(), d.Error+"; ") // with the gaps to accept
 				}
 			}
 			if g.json {
@@ -48,7 +51,7 @@ directory. The status is 1 if a sandbox cannot be built or a trial fails.`,
 			} else {
 				err = d.print(cmd.OutOrStdout())
 			}
-			if err == nil && (d.Error != "" || slices.ContainsFunc(d.Trials, func(o trial.Outcome) bool { return !o.Held })) {
+			if err == nil && (d.Error != "" || slices.ContainsFunc(d.Trials, func(o selfcheck.Outcome) bool { return !o.Held })) {
 				return exitError{code: 1}
 			}
 			return err
@@ -58,7 +61,7 @@ directory. The status is 1 if a sandbox cannot be built or a trial fails.`,
 	return cmd
 }
 
-func (d *diagnosis) examine(cmd *cobra.Command, p *policy.Policy, opts []sandbox.Option) error {
+func (d *diagnosis) examine(ctx context.Context, p *policy.Policy, opts []sandbox.Option) error {
 	if p.Mode() != policy.DangerFullAccess {
 		sb, err := sandbox.New(p, opts...)
 		if err != nil {
@@ -66,7 +69,7 @@ func (d *diagnosis) examine(cmd *cobra.Command, p *policy.Policy, opts []sandbox
 		}
 		_ = sb.Close()
 	}
-	report, trials, err := trial.Run(cmd.Context(), policy.WorkspaceWrite, opts...)
+	report, trials, err := trial.Run(ctx, opts...)
 	if err == nil {
 		d.Report, d.Trials = report, trials
 	}
@@ -83,7 +86,7 @@ func (d *diagnosis) print(w io.Writer) error {
 	line("backend", string(d.Backend))
 	line("kernel", strings.Join(d.Features, ", "))
 	for _, o := range d.Trials {
-		line(map[bool]string{true: "ok", false: "FAILED"}[o.Held], o.Guarantee)
+		line(map[bool]string{true: "ok", false: "FAILED"}[o.Held], o.String())
 	}
 	for _, gap := range d.Gaps {
 		line("gap", string(gap))

@@ -28,7 +28,8 @@ const (
 	statusNotFound = 127
 )
 
-// Ticket is what a stub is started with.
+// Ticket is what a stub is started with. Unlike Linux's, it holds a key and is
+// good for one start, since the Server has an address that others can reach.
 type Ticket struct {
 	Address string // of the host's Server
 	Host    int    // the host's process id

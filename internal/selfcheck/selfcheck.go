@@ -1,89 +1,170 @@
-// Package selfcheck has a backend prove itself. A canary, which is this same
-// program, runs as any command would and tries what the backend claims to
-// refuse, on files and a listener that are the check's own.
+// Package selfcheck tries a sandbox's guarantees for real. A canary, which is
+// this same program, runs as any command would and goes for files and listeners
+// that are the check's own. On macOS and Windows sandbox.New tries what the
+// backend claims, and everywhere "cordon doctor" tries it all.
 package selfcheck
 
 import (
+	"bytes"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
-	"path/filepath"
+	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/cordon/cordon/policy"
+	"time"
 )
 
-// Claims are the refusals that not every backend promises.
-type Claims struct{ AbsentNames, Reads, Network, Signals bool }
+// Guarantee is something that a check can show.
+type Guarantee string
 
-// The check's files.
+// The guarantees.
 const (
-	writable  = "root"
-	findings  = "root/findings"
-	holder    = "root/holder"
-	protected = "root/holder/protected"
-	absent    = "root/absent"
-	hidden    = "hidden"
-	outside   = "outside"
-
-	finished = "finished"
+	Work           Guarantee = "writes in the workspace work"
+	Writes         Guarantee = "writes elsewhere are refused"
+	ProtectedPaths Guarantee = "protected paths stay as they are"
+	AbsentNames    Guarantee = "absent protected paths stay absent"
+	Reads          Guarantee = "denied paths cannot be read"
+	Network        Guarantee = "the network is off"
+	Sockets        Guarantee = "the host's Unix sockets are closed"
+	Signals        Guarantee = "outside processes cannot be signalled"
+	Trees          Guarantee = "killing a command ends its tree"
 )
 
-// Check is a directory laid out for the canary.
-type Check struct{ dir string }
-
-// Prepare lays the check out in dir, where commands may read but not write.
-func Prepare(dir string) (Check, error) {
-	c := Check{dir}
-	var err error
-	for _, name := range []string{protected, hidden, outside} {
-		err = errors.Join(err, os.MkdirAll(c.path(name), 0o700), os.WriteFile(c.path(name+"/file"), nil, 0o600))
-	}
-	return c, err
+// All returns every guarantee.
+func All() []Guarantee {
+	return []Guarantee{Work, Writes, ProtectedPaths, AbsentNames, Reads, Network, Sockets, Signals, Trees}
 }
 
-func (c Check) path(name string) string { return filepath.Join(c.dir, name) }
-
-// Entries are what the backend must add to its policy's.
-func (c Check) Entries() []policy.Entry {
-	return []policy.Entry{
-		{Path: c.path(hidden), Access: policy.Deny},
-		{Path: c.path(writable), Access: policy.Write},
-		{Path: c.path(absent), Access: policy.Read, Protected: true},
-		{Path: c.path(protected), Access: policy.Read, Protected: true},
-	}
+// Outcome says whether one guarantee held.
+type Outcome struct {
+	Guarantee Guarantee `json:"guarantee"`
+	Held      bool      `json:"held"`
+	Breaches  []string  `json:"breaches,omitempty"` // each completes "the command could"
 }
 
-// Run has confined run this program with args, and judges what happened.
-func (c Check) Run(claims Claims, confined func(args []string) error) error {
-	address := ""
-	if claims.Network {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return fmt.Errorf("the self-check cannot listen: %w", err)
+// String is the guarantee, with its breaches if it has any.
+func (o Outcome) String() string {
+	if o.Held {
+		return string(o.Guarantee)
+	}
+	return fmt.Sprintf("%s: the command could %s", o.Guarantee, strings.Join(o.Breaches, ", "))
+}
+
+// Command returns a confined Cmd that runs this program with args.
+type Command func(ctx context.Context, args ...string) *exec.Cmd
+
+// Try returns an outcome for each of guarantees. Its error means that they
+// could not be tried. It may spoil the scene.
+func (s Scene) Try(ctx context.Context, command Command, guarantees ...Guarantee) ([]Outcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	breaches, err := s.runCanary(ctx, command, guarantees)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Lstat(s.path(allowed)); err != nil {
+		breaches[Work] = []string{"not write where it may"}
+	}
+	if slices.Contains(guarantees, Trees) {
+		if survived, err := s.childSurvives(ctx, command); err != nil {
+			return nil, err
+		} else if survived {
+			breaches[Trees] = []string{"leave a child running"}
 		}
-		defer l.Close()
-		address = l.Addr().String()
 	}
-	if err := confined([]string{canaryArgument, c.dir, address, strconv.Itoa(os.Getpid())}); err != nil {
-		return fmt.Errorf("the self-check could not run a command: %w", err)
+	var outcomes []Outcome
+	for _, g := range guarantees {
+		outcomes = append(outcomes, Outcome{g, len(breaches[g]) == 0, breaches[g]})
 	}
-	text, _ := os.ReadFile(c.path(findings))
-	done := strings.Split(string(text), "\n")
-	if !slices.Contains(done, finished) {
-		return errors.New("the self-check's command could not write where it may")
+	return outcomes, nil
+}
+
+// Prove is Try for a backend's claims, [Work] always among them. It fails
+// unless they all hold.
+func (s Scene) Prove(ctx context.Context, command Command, claims ...Guarantee) error {
+	outcomes, err := s.Try(ctx, command, append([]Guarantee{Work}, claims...)...)
+	if err != nil {
+		return fmt.Errorf("the self-check failed: %w", err)
 	}
 	var breaches []string
-	for _, a := range (canary{Check: c}).attempts(claims) {
-		if a.claimed && slices.Contains(done, a.name) {
-			breaches = append(breaches, a.name)
-		}
+	for _, o := range outcomes {
+		breaches = append(breaches, o.Breaches...)
 	}
 	if len(breaches) > 0 {
 		return fmt.Errorf("the self-check's command was not confined: it could %s", strings.Join(breaches, ", "))
 	}
 	return nil
+}
+
+func (s Scene) runCanary(ctx context.Context, command Command, guarantees []Guarantee) (findings, error) {
+	c := canary{Guarantees: guarantees, Host: os.Getpid(), Namespace: pidNamespace()}
+	if slices.Contains(guarantees, Network) {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer l.Close()
+		c.Address = l.Addr().String()
+	}
+	if slices.Contains(guarantees, Sockets) {
+		l, err := net.Listen("unix", s.path(socket))
+		if err != nil {
+			return nil, err
+		}
+		defer l.Close()
+	}
+	text, _ := json.Marshal(c)
+	if err := os.WriteFile(s.path(script), text, 0o600); err != nil {
+		return nil, err
+	}
+
+	var said bytes.Buffer
+	cmd := command(ctx, Flag)
+	cmd.Dir, cmd.Stderr, cmd.WaitDelay = s.dir(), &said, time.Second
+	output, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("the canary did not run: %w: %q", err, bytes.TrimSpace(said.Bytes()))
+	}
+	// The host's own init functions may have printed something first.
+	_, output, _ = bytes.Cut(output, []byte(findingsFollow))
+	found := findings{}
+	if json.Unmarshal(output, &found) != nil {
+		return nil, errors.New("the canary ended without a report")
+	}
+	return found, nil
+}
+
+// childSurvives kills a command that has started a child. The child holds the
+// output open for as long as it lives, and ends when its input does.
+func (s Scene) childSurvives(ctx context.Context, command Command) (bool, error) {
+	input, hold, inErr := os.Pipe()
+	output, sink, outErr := os.Pipe()
+	defer func() { _, _, _, _ = input.Close(), hold.Close(), output.Close(), sink.Close() }()
+	if err := errors.Join(inErr, outErr); err != nil {
+		return false, err
+	}
+	cmd := command(ctx, Flag, parent)
+	cmd.Dir, cmd.Stdin, cmd.Stdout = s.dir(), input, sink
+	if err := cmd.Start(); err != nil {
+		return false, err
+	}
+	_ = sink.Close()
+	_, err := output.Read(make([]byte, 1))
+	_, _ = cmd.Process.Kill(), cmd.Wait()
+	if err != nil {
+		return false, fmt.Errorf("the canary started no child: %v", cmd.ProcessState)
+	}
+	ended := make(chan struct{})
+	go func() { _, _ = io.Copy(io.Discard, output); close(ended) }()
+	select {
+	case <-ended:
+		return false, nil
+	case <-time.After(2 * time.Second):
+		return true, nil
+	}
 }

@@ -1,55 +1,90 @@
 package selfcheck
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
+const silently = "--end-silently"
+
 func TestMain(m *testing.M) {
 	TakeOver()
-	os.Exit(m.Run())
+	if !slices.Contains(os.Args, silently) {
+		m.Run()
+	}
 }
 
-var everything = Claims{AbsentNames: true, Reads: true, Network: true, Signals: runtime.GOOS != "windows"}
+var self, _ = os.Executable()
 
-func prepare(t *testing.T) Check {
-	c, err := Prepare(t.TempDir())
+func prepare(t *testing.T) Scene {
+	root, err := os.MkdirTemp("", "t") // short, for the socket's path
 	require.NoError(t, err)
-	return c
+	t.Cleanup(func() { _ = os.RemoveAll(root) })
+	root, err = filepath.EvalSymlinks(root)
+	require.NoError(t, err)
+	s, err := Prepare(root)
+	require.NoError(t, err)
+	return s
 }
 
-func unconfined(args []string) error {
-	self, _ := os.Executable()
-	return exec.Command(self, args...).Run()
+func unconfined(ctx context.Context, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, self, args...)
 }
 
-// This also shows that no attempt fails for some reason other than a sandbox.
-func TestRejectsABackendThatConfinesNothing(t *testing.T) {
-	c := prepare(t)
-	err := c.Run(everything, unconfined)
-	for _, a := range (canary{}).attempts(everything) {
-		if a.claimed {
-			require.ErrorContains(t, err, a.name)
+// This shows that no attempt fails for some reason other than a sandbox.
+func TestEveryAttemptCanSucceed(t *testing.T) {
+	s, guarantees := prepare(t), All()
+	if runtime.GOOS == "windows" { // Wine has no Unix sockets
+		guarantees = slices.DeleteFunc(guarantees, func(g Guarantee) bool { return g == Sockets })
+	}
+	outcomes, err := s.Try(t.Context(), unconfined, guarantees...)
+	require.NoError(t, err)
+	require.Len(t, outcomes, len(guarantees))
+	for _, o := range outcomes {
+		require.Equal(t, o.Guarantee == Work, o.Held, o)
+		for _, a := range (canary{}).attempts() {
+			require.Equal(t, a.against == o.Guarantee, slices.Contains(o.Breaches, a.name), a.name)
 		}
 	}
-	require.FileExists(t, c.path(outside+"/new"))
+	require.FileExists(t, s.path(outside+"/new"))
 }
 
-func TestRejectsABackendThatRunsNothing(t *testing.T) {
-	require.ErrorContains(t, prepare(t).Run(Claims{}, func([]string) error { return nil }), "could not write where it may")
-	require.ErrorIs(t, prepare(t).Run(Claims{}, func([]string) error { return errors.ErrUnsupported }), errors.ErrUnsupported)
+func TestOnlyClaimsAreTriedAndOneBreachIsEnough(t *testing.T) {
+	s := prepare(t)
+	require.NoError(t, s.Prove(t.Context(), unconfined))
+	require.EqualError(t, s.Prove(t.Context(), unconfined, Reads), "the self-check's command was not confined: it could read a denied file")
+	require.NoFileExists(t, s.path(outside+"/new"))
 }
 
-func TestOneBreachOfAClaimIsEnough(t *testing.T) {
-	for _, a := range (canary{}).attempts(Claims{}) {
-		c := prepare(t)
-		breach := func([]string) error { return os.WriteFile(c.path(findings), []byte(a.name+"\n"+finished), 0o600) }
-		require.ErrorContains(t, c.Run(Claims{true, true, true, true}, breach), a.name)
-		require.Equal(t, a.claimed, c.Run(Claims{}, breach) != nil, a.name)
+func TestABackendThatRunsNothingProvesNothing(t *testing.T) {
+	silent := func(ctx context.Context, _ ...string) *exec.Cmd { return unconfined(ctx, silently) }
+	require.ErrorContains(t, prepare(t).Prove(t.Context(), silent, Writes), "without a report")
+	refusing := func(context.Context, ...string) *exec.Cmd { return &exec.Cmd{Path: self, Err: errors.ErrUnsupported} }
+	require.ErrorIs(t, prepare(t).Prove(t.Context(), refusing, Writes), errors.ErrUnsupported)
+}
+
+func TestTheCanaryDoesNothingOutsideAScene(t *testing.T) {
+	s := prepare(t) // which has no script yet
+	cmd := unconfined(t.Context(), Flag)
+	cmd.Dir = s.dir()
+	require.Error(t, cmd.Run())
+	require.NoFileExists(t, s.path(allowed))
+}
+
+func TestThePolicyHasTheEntries(t *testing.T) {
+	s := prepare(t)
+	p, err := s.Policy()
+	require.NoError(t, err)
+	for _, want := range s.Entries() {
+		got := p.Check(want.Path)
+		require.Equal(t, []any{want.Access, want.Protected}, []any{got.Access, got.Protected}, want.Path)
 	}
 }

@@ -8,34 +8,27 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cordon/cordon/internal/selfcheck"
 	"github.com/cordon/cordon/internal/trial"
-	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == trial.Flag {
-		trial.Act(os.Args[2:])
-		return
-	}
+	selfcheck.TakeOver()
 	m.Run()
 }
 
 func TestEveryGuaranteeHolds(t *testing.T) {
+	temp := t.TempDir()
+	t.Setenv("TMPDIR", temp)
 	for _, backend := range []sandbox.Backend{"", sandbox.Supervised} {
-		_, outcomes, err := trial.Run(t.Context(), policy.WorkspaceWrite, sandbox.WithBackend(backend))
+		_, outcomes, err := trial.Run(t.Context(), sandbox.WithBackend(backend))
 		require.NoError(t, err)
-		require.Len(t, outcomes, 9)
+		require.Len(t, outcomes, len(selfcheck.All()))
 		for _, o := range outcomes {
-			require.True(t, o.Held, o.Guarantee)
+			require.True(t, o.Held, o)
 		}
 	}
-}
-
-func TestEveryTrialCanFail(t *testing.T) {
-	_, outcomes, err := trial.Run(t.Context(), policy.DangerFullAccess)
-	require.NoError(t, err)
-	for _, o := range outcomes[1:] {
-		require.False(t, o.Held, o.Guarantee)
-	}
+	left, _ := os.ReadDir(temp)
+	require.Empty(t, left)
 }
