@@ -6,11 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"slices"
-	"strconv"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/cordon/cordon/internal/proxy"
 	"github.com/cordon/cordon/policy"
@@ -30,17 +26,9 @@ type loopback interface {
 // network is the host's side of a sandbox's connections: the proxy of a domain
 // list, and forwarded ports.
 type network struct {
+	refusalLog
 	proxy   *proxy.Server
 	serving sync.WaitGroup
-	clock   atomic.Uint64 // orders commands and refusals
-
-	mu      sync.Mutex
-	refused []refusal // oldest first
-}
-
-type refusal struct {
-	client, target string
-	at             uint64
 }
 
 func openNetwork(ended context.Context, p *policy.Policy, o options, inside loopback) (*network, error) {
@@ -92,34 +80,6 @@ func addressOf(l net.Listener) netip.AddrPort {
 	return netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
 }
 
-// nextID names a command.
-func (n *network) nextID() string { return strconv.FormatUint(n.clock.Add(1), 10) }
-
-func (n *network) note(r proxy.Refusal) {
-	const kept = 1000
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	target := net.JoinHostPort(r.Host, strconv.Itoa(int(r.Port)))
-	n.refused = append(n.refused[max(0, len(n.refused)-kept):], refusal{r.Client, target, n.clock.Add(1)})
-}
-
-// refusals returns what the proxy refused a command. Clients tell the command
-// by their proxy credentials. One that sends none, as git does not, counts for
-// every command that was under way.
-func (n *network) refusals(id string) (denials []Denial) {
-	const most = 100
-	began, _ := strconv.ParseUint(id, 10, 64)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, r := range n.refused {
-		known := slices.ContainsFunc(denials, func(d Denial) bool { return d.Target == r.target })
-		if !known && len(denials) < most && (r.client == id || r.client == "" && r.at > began) {
-			denials = append(denials, Denial{Op: OpConnect, Target: r.target})
-		}
-	}
-	return denials
-}
-
 type dialer func(context.Context, netip.AddrPort) (net.Conn, error)
 
 func dialHost(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
@@ -139,23 +99,8 @@ func (dial dialer) localhost(ctx context.Context, port uint16) (net.Conn, error)
 
 // forward joins each client of l to a port, until ctx ends.
 func (n *network) forward(ctx context.Context, l net.Listener, port uint16, dial dialer) {
-	context.AfterFunc(ctx, func() { _ = l.Close() })
 	n.serving.Go(func() {
-		defer l.Close()
-		for ctx.Err() == nil {
-			client, err := l.Accept()
-			if err != nil {
-				time.Sleep(time.Millisecond) // closing, or out of descriptors
-				continue
-			}
-			n.serving.Go(func() {
-				defer client.Close()
-				if server, err := dial.localhost(ctx, port); err == nil {
-					defer context.AfterFunc(ctx, func() { _, _ = client.Close(), server.Close() })()
-					proxy.Join(client, server)
-				}
-			})
-		}
+		proxy.Forward(ctx, l, func(ctx context.Context) (net.Conn, error) { return dial.localhost(ctx, port) })
 	})
 }
 

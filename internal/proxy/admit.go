@@ -24,9 +24,10 @@ type Refusal struct {
 	Reason string
 }
 
-func (r *Refusal) Error() string {
-	return fmt.Sprintf("cordon refused %s: %s", hostPort(r.Host, r.Port), r.Reason)
-}
+// Target is the host and the port.
+func (r *Refusal) Target() string { return hostPort(r.Host, r.Port) }
+
+func (r *Refusal) Error() string { return "cordon refused " + r.Target() + ": " + r.Reason }
 
 // request is a destination as a client spelt it.
 type request struct {

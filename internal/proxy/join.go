@@ -18,11 +18,8 @@ const (
 	drainTime = 2 * time.Second
 )
 
-// Join copies between a and b in both directions, passing on a half-close, and closes both when
-// the two directions have ended. It takes over their deadlines.
-func Join(a, b net.Conn) { join(a, b, func() {}) }
-
-// join is Join, calling active whenever bytes have moved.
+// join copies between a and b in both directions, passing on a half-close, and closes both when
+// the two directions have ended. It takes over their deadlines, and calls active when bytes move.
 func join(a, b net.Conn, active func()) {
 	closeBoth := func() { a.Close(); b.Close() }
 	defer closeBoth()

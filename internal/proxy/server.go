@@ -1,12 +1,11 @@
 // Package proxy enforces a domain list. It serves HTTP, CONNECT and SOCKS5 on one listener, which
-// the sandbox makes the only way out.
+// the sandbox makes the only way out. It also forwards single ports.
 //
 // Whatever the protocol, a request takes one path, in admit.go: the host is parsed, matched
 // against the lists, resolved only once it is allowed, and dialled at the addresses that were checked.
 package proxy
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"net"
@@ -105,27 +104,7 @@ func (s *Server) Serve(l net.Listener) error {
 		return nil
 	}
 	defer s.running.Done()
-	defer l.Close()
-	defer context.AfterFunc(s.ctx, func() { l.Close() })()
-
-	for {
-		s.slots <- struct{}{} // Close ends every client, which frees the slots
-		conn, err := l.Accept()
-		if err == nil {
-			go s.serveClient(s.newClient(conn))
-			continue
-		}
-		<-s.slots
-		var temporary interface{ Temporary() bool }
-		switch {
-		case s.ctx.Err() != nil:
-			return nil
-		case errors.As(err, &temporary) && temporary.Temporary():
-			time.Sleep(20 * time.Millisecond) // out of descriptors, until a client leaves
-		default:
-			return err
-		}
-	}
+	return accept(s.ctx, l, s.slots, func(conn net.Conn) { go s.serveClient(s.newClient(conn)) })
 }
 
 func (s *Server) enter() bool {
@@ -157,7 +136,7 @@ func (s *Server) serveClient(c *client) {
 		c.Close()
 	case first == socksVersion:
 		defer c.Close()
-		s.serveSOCKS(c, bufio.NewReaderSize(c, maxSOCKSMessage))
+		s.serveSOCKS(c)
 	default:
 		_ = c.SetDeadline(time.Time{})
 		_ = s.http.Serve(&oneClient{client: c}) // returns at once; net/http closes c

@@ -125,7 +125,7 @@ func TestJoinGoesOnAfterABurst(t *testing.T) {
 	server := tcpServer(t, echo)
 	joined := make(chan struct{})
 	conn := dial(t, tcpServer(t, func(conn net.Conn) {
-		Join(conn, dial(t, server))
+		join(conn, dial(t, server), func() {})
 		close(joined)
 	}))
 	_, err := conn.Write(make([]byte, 4*trickleSize))
@@ -185,6 +185,25 @@ func TestClientsPastTheLimitWait(t *testing.T) {
 	first.Close()
 	answer(t, second)
 	requireEcho(t, second)
+}
+
+func TestForwardedClientsPastTheLimitWait(t *testing.T) {
+	server, l := tcpServer(t, echo), listen(t)
+	dials, ended := make(chan struct{}, 2), make(chan struct{})
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer close(ended)
+		forward(ctx, l, func(context.Context) (net.Conn, error) { dials <- struct{}{}; return net.Dial("tcp", server) }, 1)
+	}()
+	first, second := dial(t, l.Addr().String()), dial(t, l.Addr().String())
+	requireEcho(t, first)
+	time.Sleep(100 * time.Millisecond)
+	assert.Len(t, dials, 1)
+	first.Close()
+	requireEcho(t, second)
+	cancel()
+	requireHangUp(t, second)
+	await(t, ended)
 }
 
 // hold opens n tunnels to an echo server, and returns the memory that each takes, at both ends too.
@@ -286,7 +305,7 @@ func behindTLS(t *testing.T, w *world, server string) string {
 	issuer := httptest.NewTLSServer(nil)
 	issuer.Close()
 	w.transport.TLSClientConfig.RootCAs = issuer.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
-	return tcpServer(t, func(conn net.Conn) { Join(tls.Server(conn, issuer.TLS), dial(t, server)) })
+	return tcpServer(t, func(conn net.Conn) { join(tls.Server(conn, issuer.TLS), dial(t, server), func() {}) })
 }
 
 func TestNoProxyLeavesOutListedAddresses(t *testing.T) {
