@@ -22,7 +22,7 @@ import (
 
 const (
 	thisBackend = Unelevated
-	lastResort  = "run the host in WSL2, where every guarantee holds"
+	lastResort  = "run the host in WSL2, with the Linux sandbox"
 	gapRemedy   = lastResort
 )
 

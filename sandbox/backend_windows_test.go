@@ -38,6 +38,7 @@ func TestWindowsFailsClosed(t *testing.T) {
 // Wine accepts a restricted token and then ignores it, which only trying shows.
 func TestSelfCheckDecides(t *testing.T) {
 	w := newWorld(t, setting{})
+	w.config = "cordon.limits.wall_time = '1ms'\n" // which is not the canary's
 	sb, err := sandbox.New(w.policy(), unelevated()...)
 	if underWine() {
 		require.ErrorContains(t, err, "was not confined: it could create a file outside")
@@ -80,9 +81,11 @@ func TestACommandLineOfTheHostsOwn(t *testing.T) {
 
 func TestABatchFileRunsNoArgument(t *testing.T) {
 	w := newWorld(t, backends()[0])
-	w.write("tool.cmd=@echo %1\r\n")
-	require.Equal(t, "\"a&mkdir,made\"\r\n", w.run(w.place(exec.Command(w.path("tool.cmd"), "a&mkdir,made"))).out)
-	require.NoDirExists(t, w.path("made"))
+	for _, tool := range []string{"tool.cmd", "Program Files/tool.cmd"} {
+		w.write(tool + "=@echo %1\r\n")
+		require.Equal(t, "\"a&mkdir,made\"\r\n", w.run(w.place(exec.Command(w.path(tool), "a&mkdir,made"))).out, tool)
+		require.NoDirExists(t, w.path("made"))
+	}
 	_, err := w.sandbox().Run(t.Context(), w.place(exec.Command(w.path("tool.cmd"), `"&mkdir made`)))
 	require.ErrorContains(t, err, "a batch file cannot be given")
 }

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
-	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -126,24 +124,29 @@ func unenforceable(limit Limit) error {
 
 // serve starts answering stubs. killAll ends every process in the sandbox.
 func (s *stubbed) serve(l launch.Listener, orders launch.Orders, follow func(pid int, id string) (launch.Tree, error), killAll func()) {
-	orders.Environment, orders.Defaults = s.policy.Environment(), s.defaults
-	s.server = launch.Serve(l, launch.Config{Follow: follow, WallTime: s.policy.Limits().WallTime, Orders: func(id string) launch.Orders {
+	orders.Environment, orders.Defaults, orders.WallTime = s.policy.Environment(), s.defaults, s.policy.Limits().WallTime
+	s.server = launch.Serve(l, launch.Config{Follow: follow, Orders: func(id string) launch.Orders {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		own := orders
 		if s.variables != nil {
 			own.Variables = s.variables(id)
 		}
+		if id == canaryID {
+			own.WallTime = 0 // a short one is no reason for New to fail
+		}
 		return own
 	}})
 	s.undo = append(s.undo, func() { s.server.Close(killAll) })
 }
 
+const canaryID = "check"
+
 // prove is the self-check: the canary runs as any command would.
 func (s *stubbed) prove(o options) error {
 	canary := func(ctx context.Context, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, s.program, args...)
-		cmd.Err = s.wrap(cmd, "check")
+		cmd.Err = s.wrap(cmd, canaryID)
 		return cmd
 	}
 	if err := s.scene.Prove(context.Background(), canary, s.claims()...); err != nil && !o.unchecked {
@@ -177,29 +180,4 @@ func (s *stubbed) rescan() error {
 		}
 	}
 	return s.tighten()
-}
-
-func (*stubbed) isPrivate() bool { return false }
-
-func (*stubbed) dial(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
-	return dialHost(ctx, to)
-}
-
-// listen is asked only for the proxy's port, since loopback is the host's.
-func (s *stubbed) listen([]uint16) ([]net.Listener, error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.ports = append(s.ports, addressOf(l).Port())
-	return []net.Listener{l}, nil
-}
-
-func (s *stubbed) setVariables(of func(id string) []string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.variables = of
-	return nil
 }

@@ -118,6 +118,16 @@ func TestACopyOfAWrappedCmdRunsNothing(t *testing.T) {
 	})
 }
 
+func TestAHelperMustBeOutOfReach(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.write("helper")
+		for _, helper := range []string{"helper", ".git"} { // the second is read-only, in a writable directory
+			_, err := sandbox.New(w.policy(), append(w.options, sandbox.WithHelper(w.path(helper)))...)
+			require.ErrorContains(t, err, "commands could replace it")
+		}
+	})
+}
+
 func TestCommandsAreSentToTheProxy(t *testing.T) {
 	each(t, backends(), func(t *testing.T, w *world) {
 		w.config = networkOn + "cordon.network.domains = {'allowed.invalid' = 'allow'}\n"

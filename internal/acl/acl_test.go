@@ -40,7 +40,16 @@ func TestGoldenPlan(t *testing.T) {
 		ws + `\.git`: policy.Read, ws + `\.git\open`: policy.Write, ws + `\.git\open\hooks`: policy.Read,
 	})
 	require.NoError(t, err)
-	golden.Equal(t, "hostile.plan", p.String())
+	var b strings.Builder
+	for _, e := range p.Edits {
+		fmt.Fprintf(&b, "%-9s %#q %v\n", map[bool]string{true: "allow", false: "deny"}[e.Allow], e.Path, e.SIDs)
+	}
+	for i, paths := range [][]string{p.Pins, p.Ungranted} {
+		for _, path := range paths {
+			fmt.Fprintf(&b, "%-9s %#q\n", []string{"pin", "ungranted"}[i], path)
+		}
+	}
+	golden.Equal(t, "hostile.plan", b.String())
 	require.Len(t, p.SIDs(), 3)
 }
 

@@ -63,8 +63,6 @@ type Plan struct {
 	// Pins are directories to hold open, so that they cannot be moved. No entry
 	// would do: the right to delete a child is not one that a token restricts.
 	Pins []string
-	// Unguarded are protected paths that do not exist, and so have no list.
-	Unguarded []string
 	// Ungranted are writable paths that do not exist.
 	Ungranted []string
 }
@@ -94,9 +92,7 @@ func NewPlan(entries []policy.Entry, seed string, kindOf func(path string) Kind)
 		case e.Access == policy.Write:
 			roots[e.Path] = sidOf(seed, e.Path)
 			p.Edits = append(p.Edits, Edit{e.Path, true, []SID{roots[e.Path]}})
-		case kind == Absent:
-			p.Unguarded = append(p.Unguarded, e.Path)
-		default:
+		case kind != Absent: // what does not exist has no list
 			p.Edits = append(p.Edits, Edit{e.Path, false, above})
 			for _, dir := range way {
 				pins[dir] = true
@@ -126,18 +122,4 @@ func (p Plan) SIDs() (sids []string) {
 		}
 	}
 	return sids
-}
-
-// String lists the plan's steps, one to a line.
-func (p Plan) String() string {
-	var b strings.Builder
-	for _, e := range p.Edits {
-		fmt.Fprintf(&b, "%-9s %#q %v\n", map[bool]string{true: "allow", false: "deny"}[e.Allow], e.Path, e.SIDs)
-	}
-	for i, paths := range [][]string{p.Pins, p.Unguarded, p.Ungranted} {
-		for _, path := range paths {
-			fmt.Fprintf(&b, "%-9s %#q\n", []string{"pin", "unguarded", "ungranted"}[i], path)
-		}
-	}
-	return b.String()
 }

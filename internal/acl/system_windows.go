@@ -111,7 +111,7 @@ func (native) edit(path string, change func(l *list, isDir bool)) error {
 func listIn(descriptor *windows.SECURITY_DESCRIPTOR) (l list, present bool, err error) {
 	dacl, _, err := descriptor.DACL()
 	if dacl == nil || err != nil {
-		return list{}, false, nil //nolint:nilerr // the error says only that there is none
+		return list{}, false, nil // the error says only that there is none
 	}
 	start := (*byte)(unsafe.Pointer(dacl))
 	size := le.Uint16(unsafe.Slice(start, listHeader)[2:])

@@ -13,8 +13,11 @@ func isBatchFile(program string) bool {
 	return extension == ".bat" || extension == ".cmd"
 }
 
-// batchLine makes a command line in which cmd.exe finds nothing to run or to
-// expand. Quotes see to that, for all but the few characters that are refused.
+// batchLine makes cmd.exe's command line, in which it finds nothing else to run
+// or to expand. Quotes see to that, for all but the few characters that are
+// refused. cmd.exe drops the first and the last quote, so those are a spare pair:
+// left to CreateProcess, a program with a space in its path would turn the
+// quoting of its arguments inside out.
 func batchLine(program string, args []string) (string, error) {
 	var words []string
 	for _, word := range append([]string{program}, args...) {
@@ -28,5 +31,5 @@ func batchLine(program string, args []string) (string, error) {
 		}
 		words = append(words, word)
 	}
-	return strings.Join(words, " "), nil
+	return `cmd.exe /d /v:off /s /c "` + strings.Join(words, " ") + `"`, nil
 }

@@ -97,7 +97,7 @@ func TestBatchLine(t *testing.T) {
 	require.False(t, isBatchFile(`C:\a.bat\npm.exe`))
 	line, err := batchLine(`C:\a b\x.cmd`, []string{"plain", "", "a&b", "x@^1", `a b\`})
 	require.NoError(t, err)
-	require.Equal(t, `"C:\a b\x.cmd" plain "" "a&b" "x@^1" "a b\\"`, line)
+	require.Equal(t, `cmd.exe /d /v:off /s /c ""C:\a b\x.cmd" plain "" "a&b" "x@^1" "a b\\""`, line)
 	for _, arg := range []string{`"`, "%PATH%", "a\nb"} {
 		_, err := batchLine("x.cmd", []string{arg})
 		require.Error(t, err)

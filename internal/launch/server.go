@@ -40,9 +40,8 @@ type Tree interface {
 
 // Config is a Server's link to its backend.
 type Config struct {
-	Follow   func(pid int, id string) (Tree, error)
-	Orders   func(id string) Orders
-	WallTime time.Duration // zero is no cap
+	Follow func(pid int, id string) (Tree, error)
+	Orders func(id string) Orders
 }
 
 // Outcome is what the host knows of a command that has ended.
@@ -123,9 +122,10 @@ func (s *Server) serve(conn Conn) {
 	}
 	defer s.retire(h.ID, c)
 
-	if s.config.WallTime > 0 {
+	orders := s.config.Orders(h.ID)
+	if orders.WallTime > 0 {
 		killed := make(chan struct{})
-		timer := time.AfterFunc(s.config.WallTime, func() { c.tree.Kill(); close(killed) })
+		timer := time.AfterFunc(orders.WallTime, func() { c.tree.Kill(); close(killed) })
 		defer func() {
 			if c.outcome.TimedOut = !timer.Stop(); c.outcome.TimedOut {
 				<-killed
@@ -133,7 +133,7 @@ func (s *Server) serve(conn Conn) {
 		}()
 	}
 	var r report
-	reported := out.Encode(answer{Orders: s.config.Orders(h.ID)}) == nil && in.Decode(&r) == nil
+	reported := out.Encode(answer{Orders: orders}) == nil && in.Decode(&r) == nil
 	if r.Errno != 0 {
 		c.outcome.NotRun = r.Errno
 	} else if r.Failure != "" {
@@ -144,11 +144,14 @@ func (s *Server) serve(conn Conn) {
 	}
 }
 
+// track notes that conn has opened or closed, and reports whether the Server is open.
 func (s *Server) track(conn Conn, open bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if delete(s.conns, conn); open {
+	if open {
 		s.conns[conn] = true
+	} else {
+		delete(s.conns, conn)
 	}
 	return !s.closed
 }

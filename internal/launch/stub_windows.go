@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/windows"
+
 	"github.com/cordon/cordon/internal/acl"
 )
 
@@ -34,7 +36,7 @@ func run(t Ticket, o Orders) (status int, err error) {
 		SysProcAttr: &syscall.SysProcAttr{Token: syscall.Token(token), CmdLine: t.Line},
 	}
 	if path, err := exec.LookPath(t.Path); (err == nil || errors.Is(err, exec.ErrDot)) && t.Line == "" && isBatchFile(path) {
-		if cmd.SysProcAttr.CmdLine, err = batchLine(filepath.Clean(path), t.Args[1:]); err != nil {
+		if err := interpret(cmd, path); err != nil {
 			return 0, err
 		}
 	}
@@ -49,4 +51,18 @@ func run(t Ticket, o Orders) (status int, err error) {
 		return 0, err
 	}
 	return cmd.ProcessState.ExitCode(), nil
+}
+
+// interpret has the system's own cmd.exe run a batch file.
+func interpret(cmd *exec.Cmd, batchFile string) error {
+	system, err := windows.GetSystemDirectory()
+	if err != nil {
+		return err
+	}
+	if batchFile, err = filepath.Abs(batchFile); err != nil {
+		return err
+	}
+	cmd.Path = filepath.Join(system, "cmd.exe")
+	cmd.SysProcAttr.CmdLine, err = batchLine(batchFile, cmd.Args[1:])
+	return err
 }

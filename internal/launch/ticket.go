@@ -14,6 +14,7 @@ package launch
 import (
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/cordon/cordon/internal/caches"
 	"github.com/cordon/cordon/policy"
@@ -58,9 +59,10 @@ func ParseTicket(argv []string) (Ticket, bool) {
 type Orders struct {
 	Environment policy.Environment
 	Defaults    []caches.Variable
-	Variables   []string // NAME=value, set whatever the filter says
-	FileSize    int64    // on macOS
-	SIDs        []string // on Windows: those that the command writes as
+	Variables   []string      // NAME=value, set whatever the filter says
+	WallTime    time.Duration // kept by the Server; zero is no cap
+	FileSize    int64         // on macOS
+	SIDs        []string      // on Windows: those that the command writes as
 }
 
 func (o Orders) environ(env []string) []string {

@@ -51,20 +51,8 @@ func (l *Log) Close() {
 	_ = l.stream.Wait()
 }
 
+// provoke causes one harmless denial that bears m.
 func provoke(m Mark) {
 	profile := fmt.Sprintf(`(version 1) (allow default) (deny file-read-data (literal "/dev/zero") (with message %q))`, m)
 	_ = systemCommand(Program, "-p", profile, "/usr/bin/head", "-c", "1", "/dev/zero").Run()
-}
-
-func systemCommand(path string, args ...string) *exec.Cmd {
-	return &exec.Cmd{Path: path, Args: append([]string{path}, args...), Env: []string{}, Dir: "/"}
-}
-
-// LoaderIsDeaf reports whether the system's own programs, Program among them,
-// ignore DYLD_ variables, as System Integrity Protection has them do.
-func LoaderIsDeaf() bool {
-	probe := systemCommand("/usr/bin/env")
-	probe.Env = []string{"DYLD_CORDON_PROBE=1"}
-	left, err := probe.Output()
-	return err == nil && len(left) == 0
 }

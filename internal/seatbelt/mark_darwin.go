@@ -44,9 +44,9 @@ func Inside() bool {
 	return int32(answer) == 1
 }
 
-// On reports whether pid bears m. A process with no profile, or a lax one, may
+// on reports whether pid bears m. A process with no profile, or a lax one, may
 // look anything up, so a name just like m must also be refused.
-func (m Mark) On(pid int) bool {
+func (m Mark) on(pid int) bool {
 	return pid > 1 && checkLookup(pid, string(m)) == allowed && checkLookup(pid, string(m)+"-not") == denied
 }
 
@@ -54,7 +54,7 @@ func (m Mark) On(pid int) bool {
 func (m Mark) Kill() error {
 	return processes{
 		list:   listProcesses,
-		marked: func(pid int) (bool, bool) { return m.On(pid), !errors.Is(unix.Kill(pid, 0), unix.ESRCH) },
+		marked: func(pid int) (bool, bool) { return m.on(pid), !errors.Is(unix.Kill(pid, 0), unix.ESRCH) },
 		kill:   func(pid int) { _ = unix.Kill(pid, unix.SIGKILL) },
 	}.sweep(10 * time.Second)
 }

@@ -12,14 +12,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cordon/cordon/internal/pathtree"
 	"github.com/cordon/cordon/policy"
 )
 
 // Program applies a profile and runs a command under it.
 const Program = "/usr/bin/sandbox-exec"
 
-// MaxPaths bounds a profile, which is compiled again for every command.
-const MaxPaths = 4000
+// maxPaths bounds a profile, which is compiled again for every command.
+const maxPaths = 4000
 
 // A later rule beats an earlier one for the same operation. But a rule for a
 // single operation beats a wildcard wherever it stands, so paths are always
@@ -98,8 +99,8 @@ func Generate(spec Spec) (*Profile, error) {
 	p.line("")
 	p.text.WriteString(lastRules)
 
-	if len(p.params) > MaxPaths {
-		return nil, fmt.Errorf("the policy comes to %d paths, and a Seatbelt profile may have %d", len(p.params), MaxPaths)
+	if len(p.params) > maxPaths {
+		return nil, fmt.Errorf("the policy comes to %d paths, and a Seatbelt profile may have %d", len(p.params), maxPaths)
 	}
 	return p, nil
 }
@@ -189,8 +190,8 @@ func (p *Profile) ancestors(entries []policy.Entry, access accessTable) {
 		if e.Access == policy.Write {
 			rules[e.Path] = anchored
 		}
-		for dir := e.Path; dir != "/"; {
-			switch dir = path.Dir(dir); {
+		for dir := range pathtree.Lineage(e.Path) {
+			switch {
 			case access.at(dir) == policy.Deny && e.Access != policy.Deny:
 				rules[dir] = passable
 			case access.at(dir) == policy.Write && e.Access != policy.Write:
@@ -215,15 +216,13 @@ func (t accessTable) entries() (entries []policy.Entry) {
 }
 
 func (t accessTable) at(name string) policy.Access {
-	if access, ok := t[name]; ok {
-		return access
-	}
-	return t.above(name)
+	access, _ := pathtree.Tree[policy.Access](t).Deepest(name) // the zero value denies
+	return access
 }
 
 func (t accessTable) above(name string) policy.Access {
-	if dir := path.Dir(name); dir != name {
-		return t.at(dir)
+	if name == "/" {
+		return policy.Deny
 	}
-	return policy.Deny
+	return t.at(path.Dir(name))
 }

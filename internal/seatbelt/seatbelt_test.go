@@ -1,3 +1,5 @@
+//go:build !windows
+
 package seatbelt
 
 import (
@@ -96,7 +98,7 @@ func TestProfileDecidesAsThePolicyDoes(t *testing.T) {
 
 func TestTooManyPaths(t *testing.T) {
 	table := accessTable{"/": policy.Read}
-	for i := range MaxPaths {
+	for i := range maxPaths {
 		table[fmt.Sprint("/", i)] = policy.Deny
 	}
 	_, err := Generate(Spec{Entries: accessTable.entries(table)})

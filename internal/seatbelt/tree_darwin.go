@@ -17,7 +17,7 @@ type Tree struct {
 // Follow watches the process that is about to become a command. It fails if
 // the tree could not be found again later.
 func Follow(pid int, command Mark) (*Tree, error) {
-	if !command.On(pid) || command.On(os.Getpid()) {
+	if !command.on(pid) || command.on(os.Getpid()) {
 		return nil, errors.New("the kernel does not tell the command's processes from others")
 	}
 	queue, err := unix.Kqueue() // no child inherits one
