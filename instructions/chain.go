@@ -56,20 +56,18 @@ func Load(p *policy.Policy) (*Chain, error) {
 	if p == nil {
 		return nil, errNoPolicy
 	}
-	settings := p.Instructions()
+	limit, at := p.Features().DocMaxBytes, p.Locations()
 	c := &Chain{
 		Section:  Section{Sources: []Source{}},
-		MaxBytes: settings.MaxBytes,
+		MaxBytes: limit,
 		policy:   p,
-		budget:   budget{max: settings.MaxBytes, setting: "project_doc_max_bytes"},
+		budget:   budget{max: limit, setting: "project_doc_max_bytes"},
 		supplied: map[string]bool{},
 		listed:   map[Source]bool{},
 	}
 	b := newBuilder(p, &c.budget)
-	if home := p.Locations().CodexHome; home != "" {
-		b.addFirst(Global, home, []string{overrideName, fileName})
-	}
-	c.addDirs(b, Project, lineage(settings.Root, p.Dir()))
+	b.addFirst(Global, at.CodexHome, []string{overrideName, fileName})
+	c.addDirs(b, Project, lineage(at.InstructionsRoot, p.Dir()))
 	return c, nil
 }
 
@@ -104,7 +102,7 @@ func (c *Chain) Extend(untrustedPath string) (Section, error) {
 // addDirs gives each directory its turn, and moves all that b then holds into the chain.
 func (c *Chain) addDirs(b *builder, scope Scope, dirs []string) Section {
 	names := []string{overrideName, fileName}
-	for _, name := range c.policy.Instructions().FallbackNames {
+	for _, name := range c.policy.Features().DocFallbackNames {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}

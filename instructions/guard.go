@@ -26,7 +26,7 @@ type guard struct {
 }
 
 func newGuard(p *policy.Policy) guard {
-	return guard{policy: p, check: p.Checker(), root: p.Instructions().Root}
+	return guard{policy: p, check: p.Checker(), root: p.Locations().InstructionsRoot}
 }
 
 // read returns at most limit bytes of a file's text, and the size of the whole.

@@ -25,11 +25,10 @@ func LoadMemory(p *policy.Policy, opts MemoryOptions) (Section, error) {
 	case opts.MaxBytes < 0:
 		return Section{}, fmt.Errorf("instructions: MemoryOptions.MaxBytes is negative: %d", opts.MaxBytes)
 	}
-	home := p.Locations().CodexHome
-	if opts.Off || !p.Instructions().Memories || home == "" {
+	if opts.Off || !p.Features().Memories {
 		return Section{Sources: []Source{}}, nil
 	}
 	b := newBuilder(p, &budget{max: cmp.Or(opts.MaxBytes, defaultMemoryBytes), setting: "the cap on memories"})
-	b.addFirst(Memory, filepath.Join(home, "memories"), []string{"memory_summary.md"})
+	b.addFirst(Memory, filepath.Join(p.Locations().CodexHome, "memories"), []string{"memory_summary.md"})
 	return b.section(), nil
 }

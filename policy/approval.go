@@ -20,22 +20,21 @@ const (
 	ReviewerAuto Reviewer = "auto_review"
 )
 
-// Granular lists the kinds of question that may be asked under
-// ApprovalGranular. The others are refused.
-type Granular struct {
-	SandboxApproval    bool `json:"sandbox_approval"`
-	Rules              bool `json:"rules"`
-	MCPElicitations    bool `json:"mcp_elicitations"`
-	SkillApproval      bool `json:"skill_approval"`
-	RequestPermissions bool `json:"request_permissions"`
-}
-
 // Approval holds the settings that package approval decides by.
 type Approval struct {
 	Policy         ApprovalPolicy
-	Granular       Granular // zero unless Policy is ApprovalGranular
 	Reviewer       Reviewer
 	NonInteractive bool // nobody is there to ask
+
+	// Granular lists the kinds of question that may be asked under
+	// ApprovalGranular. The others are refused. It is zero under other policies.
+	Granular struct {
+		SandboxApproval    bool `json:"sandbox_approval"`
+		Rules              bool `json:"rules"`
+		MCPElicitations    bool `json:"mcp_elicitations"`
+		SkillApproval      bool `json:"skill_approval"`
+		RequestPermissions bool `json:"request_permissions"`
+	}
 
 	// MayUnconfine says whether the requirements permit DangerFullAccess.
 	// Denied paths outlive it all the same: see [Change].
@@ -56,7 +55,7 @@ func (p *Policy) chooseApproval(r *reader) {
 
 	switch n := p.merged.Get("approval_policy"); {
 	case n != nil:
-		a.Policy, a.Granular = readApproval(r, n)
+		a.setPolicy(readApproval(r, n))
 		p.approvalOrigin = originOf(n)
 	case p.trust == Untrusted:
 		a.Policy, p.approvalOrigin = ApprovalUntrusted, builtIn("default for a distrusted project")
@@ -72,7 +71,7 @@ func (p *Policy) chooseApproval(r *reader) {
 	p.setApproval(r, opts.Approval, flag("--ask-for-approval"), opts.Reviewer, flag("approvals_reviewer"))
 
 	if err := p.must.approvals.check(a.Policy); err != nil {
-		a.Policy, a.Granular = p.must.approvals.values[0], p.must.granular
+		a.setPolicy(Approval{Policy: p.must.approvals.values[0], Granular: p.must.managedApproval.Granular})
 		r.gaveWay(p.approvalOrigin, err, string(a.Policy))
 		p.approvalOrigin = p.must.approvals.origin
 	}
@@ -89,24 +88,28 @@ const nonInteractiveDefault = "default with nobody to ask"
 func (p *Policy) setApproval(r *reader, policy ApprovalPolicy, policyOrigin Origin, reviewer Reviewer, reviewerOrigin Origin) {
 	a := &p.approval
 	if n := p.merged.Get("approval_policy"); policy == ApprovalGranular && n.IsTable() {
-		a.Policy, a.Granular = readApproval(r, n) // only the files can give the switches
+		a.setPolicy(readApproval(r, n)) // only the files can give the switches
 		p.approvalOrigin = policyOrigin
 	} else if policy = option(r, policy, policyOrigin, namedApprovals...); policy != "" {
-		a.Policy, a.Granular, p.approvalOrigin = policy, Granular{}, policyOrigin
+		a.setPolicy(Approval{Policy: policy})
+		p.approvalOrigin = policyOrigin
 	}
 	if reviewer = option(r, reviewer, reviewerOrigin, reviewers...); reviewer != "" {
 		a.Reviewer, p.reviewerOrigin = reviewer, reviewerOrigin
 	}
 }
 
-func readApproval(r *reader, n *node) (ApprovalPolicy, Granular) {
+func (a *Approval) setPolicy(from Approval) { a.Policy, a.Granular = from.Policy, from.Granular }
+
+// readApproval reads an approval_policy into Policy and Granular.
+func readApproval(r *reader, n *node) (a Approval) {
 	if !n.IsTable() {
-		return oneOf(r, n, namedApprovals...), Granular{}
+		return Approval{Policy: oneOf(r, n, namedApprovals...)}
 	}
 	table := r.table(n.Get("granular"))
 	if table == nil || len(n.Children()) > 1 {
 		r.want(n, alternatives(namedApprovals)+", or { granular = { … } }")
-		return "", Granular{}
+		return a
 	}
 	needed := func(name string) bool {
 		if table.Get(name) == nil {
@@ -114,11 +117,9 @@ func readApproval(r *reader, n *node) (ApprovalPolicy, Granular) {
 		}
 		return r.bool(table.Get(name))
 	}
-	return ApprovalGranular, Granular{
-		SandboxApproval:    needed("sandbox_approval"),
-		Rules:              needed("rules"),
-		MCPElicitations:    needed("mcp_elicitations"),
-		SkillApproval:      r.bool(table.Get("skill_approval")),
-		RequestPermissions: r.bool(table.Get("request_permissions")),
-	}
+	g := &a.Granular
+	g.SandboxApproval, g.Rules, g.MCPElicitations = needed("sandbox_approval"), needed("rules"), needed("mcp_elicitations")
+	g.SkillApproval, g.RequestPermissions = r.bool(table.Get("skill_approval")), r.bool(table.Get("request_permissions"))
+	a.Policy = ApprovalGranular
+	return a
 }

@@ -81,7 +81,7 @@ func (c recordedCase) run(t *testing.T) {
 	if want.Network != nil {
 		assert.Equal(t, *want.Network, p.Network().Mode == policy.NetworkOpen)
 	}
-	assert.NotEmpty(t, p.Explain().Settings)
+	assert.NotEmpty(t, p.Explain())
 
 	unscanned, err := policy.Load(opts)
 	require.NoError(t, err)

@@ -41,7 +41,7 @@ func (p *Policy) Derive(change Change) (*Policy, error) {
 		config: p.config, permissions: p.clone(),
 		approval: p.approval, approvalOrigin: p.approvalOrigin, reviewerOrigin: p.reviewerOrigin,
 	}
-	r, origin := new(reader), Origin{Layer: LayerDerived}
+	r, origin := new(reader), Origin{Layer: layerDerived}
 	d.setApproval(r, change.Approval, origin, change.Reviewer, origin)
 	r.fail(cmp.Or(d.must.approvals.check(d.approval.Policy), d.must.reviewers.check(d.approval.Reviewer)))
 

@@ -99,10 +99,7 @@ func TestPresets(t *testing.T) {
 	presets := f.Policy.Presets()
 	assert.Equal(t, []string{"Auto"}, names(presets, recommended))
 	assert.Equal(t, []string{"Auto"}, names(presets, current))
-	assert.Equal(t, []string{"Full Access"}, names(presets, refused))
+	assert.Equal(t, []string{"Full Access", "broken"}, names(presets, refused))
 	assert.Equal(t, []string{"Read Only"}, names(f.Derive(presets[0].Change).Policy.Presets(), current))
-
-	profiles := f.Policy.PermissionProfiles()
-	assert.Equal(t, []string{":danger-full-access", "broken"}, names(profiles, refused))
-	assert.Equal(t, []string{"mine"}, names(f.Derive(profiles[4].Change).Policy.PermissionProfiles(), current))
+	assert.Equal(t, []string{"mine"}, names(f.Derive(presets[4].Change).Policy.Presets(), current))
 }

@@ -10,10 +10,9 @@
 //
 //   - To widen or narrow: [Policy.Derive] with a [Change].
 //   - To ask about a path: [Policy.Check], or [Policy.Checker] for many.
-//   - To offer choices: [Policy.Presets], [Policy.PermissionProfiles],
-//     [Policy.Profiles] and [SetTrust].
+//   - To offer choices: [Policy.Presets], [Policy.Profiles] and [SetTrust].
 //   - To say why: [Policy.Explain], [Policy.Layers] and each [Origin].
-//   - To read keys of its own: [Policy.Decode].
+//   - To read keys of its own: [Policy.Decode] and [Policy.Features].
 //   - To enforce a policy itself: [Policy.Scan], [Policy.Network],
 //     [Policy.Environment] and [Policy.Limits].
 package policy

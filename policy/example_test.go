@@ -132,7 +132,7 @@ func ExamplePolicy_Explain() {
 	defer remove()
 	opts.Mode, opts.Overrides = policy.ReadOnly, []string{"sandbox_mode=workspace-write"}
 
-	mode := mustLoad(opts).Explain().Settings[0]
+	mode := mustLoad(opts).Explain()[0]
 	fmt.Println(mode.Value, "from", mode.Origin)
 	fmt.Println(mode.Overrode[0].Value, "from", mode.Overrode[0].Origin)
 	// Output:

@@ -17,18 +17,10 @@ type Setting struct {
 	Overrode []Setting `json:"overrode,omitempty"` // highest first
 }
 
-// Explanation says why a Policy is as it is.
-type Explanation struct {
-	// Settings starts with the mode, the approval policy and the reviewer. It
-	// has each of cordon's keys that is in force, the requirements' among them.
-	Settings []Setting `json:"settings"`
-	// Skipped lists the .codex directories that were not read, for want of trust.
-	Skipped []string `json:"skipped"`
-}
-
-// Explain returns the origin of each value. See also [Policy.Warnings], and
-// [Policy.Check] for a path.
-func (p *Policy) Explain() Explanation {
+// Explain returns each of cordon's keys that is in force, the requirements'
+// among them. The mode, the approval policy and the reviewer come first. For a
+// path, see [Policy.Check].
+func (p *Policy) Explain() []Setting {
 	settings := p.decisions()
 	decided := map[string]bool{"default_permissions": true}
 	for _, s := range settings {
@@ -47,7 +39,7 @@ func (p *Policy) Explain() Explanation {
 			return true
 		})
 	}
-	return Explanation{Settings: settings, Skipped: slices.Clone(p.skipped)}
+	return settings
 }
 
 // decisions explains the keys whose value is more than the top layer's.
@@ -67,7 +59,7 @@ func (p *Policy) decisions() []Setting {
 	if p.profileName != "" {
 		settings = append(settings, p.decided("profile", p.profileName, p.profileOrigin, "", Origin{}))
 	}
-	if p.trust != TrustUnknown {
+	if p.trust != "" {
 		settings = append(settings, Setting{Key: "trust_level", Value: strconv.Quote(string(p.trust)), Origin: p.trustOrigin})
 	}
 	search := builtIn("default")
@@ -118,7 +110,7 @@ func history(n *node, inForce Origin) (list []Setting) {
 
 func settingOf(n *node) Setting {
 	s := Setting{Key: n.Key(), Value: n.String(), Origin: originOf(n)}
-	if rest, ok := strings.CutPrefix(s.Key, "profiles."); ok && s.Origin.Layer == LayerProfile {
+	if rest, ok := strings.CutPrefix(s.Key, "profiles."); ok && s.Origin.Layer == layerProfile {
 		_, s.Key, _ = strings.Cut(rest, ".")
 	}
 	if strings.Contains(s.Key, "shell_environment_policy.set") {

@@ -116,7 +116,7 @@ func checkTable(r *reader, table *node, owner key) {
 			advice = `; did you mean "cordon.` + key + `"?`
 		}
 		switch {
-		case !owner.shared && n.Source.Layer == string(LayerOverride):
+		case !owner.shared && n.Source.Layer == string(layerOverride):
 			r.fail(originOf(n).errorf("unknown key %q, want %s%s", n.Name, alternatives(keyNames(owner.sub)), advice))
 		case !owner.shared || advice != "":
 			r.warn(originOf(n), "unknown key, ignored%s", advice)

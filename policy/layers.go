@@ -30,12 +30,14 @@ type Layer struct {
 	// directory, only the lowest has it.
 	Dir     string `json:"dir,omitempty"`
 	Managed bool   `json:"managed"` // an administrator owns it
+	// Skipped marks a project's .codex that was not read, for want of trust.
+	// It has no settings and no Dir.
+	Skipped bool `json:"skipped"`
 
 	tree *node
 }
 
-// Layers returns the layers in force, lowest first, with the requirements
-// last. A project that is not trusted has none.
+// Layers returns the layers, lowest first, with the requirements last.
 func (p *Policy) Layers() []Layer { return slices.Clone(p.layers) }
 
 // Decode stores the layer's own value of a dotted key in v, as go-toml would,
@@ -64,11 +66,11 @@ func decode(tree *node, key string, v any) (bool, error) {
 // readLayers finds the layers and merges them. Those that no project can touch
 // come first, since they say which projects are trusted.
 func (c *config) readLayers(r *reader, opts Options) {
-	system := readLayer(r, LayerSystem, c.loc.SystemDir, configName)
+	system := readLayer(r, layerSystem, c.loc.SystemDir, configName)
 	user := readLayer(r, LayerUser, c.loc.CodexHome, configName)
 	system.Dir, user.Dir = c.loc.SystemDir, c.loc.CodexHome
 	below := []Layer{system, user}
-	above := found(c.overrideLayer(r, opts.Overrides), readLayer(r, LayerManaged, c.loc.SystemDir, "managed_config.toml"))
+	above := found(c.overrideLayer(r, opts.Overrides), readLayer(r, layerManaged, c.loc.SystemDir, "managed_config.toml"))
 	below = append(below, c.profileLayers(r, opts.Profile, slices.Concat(below, above))...)
 
 	c.layers = slices.Concat(below, above)
@@ -103,7 +105,7 @@ func found(layers ...Layer) []Layer {
 
 func readLayer(r *reader, kind LayerKind, dir, name string) Layer {
 	l := Layer{Kind: kind, File: filepath.Join(dir, name)}
-	l.Managed = kind == LayerSystem || kind == LayerManaged || kind == LayerRequirements
+	l.Managed = kind == layerSystem || kind == layerManaged || kind == LayerRequirements
 	text, err := textfile.Read(l.File, maxFileSize)
 	if textfile.Absent(err) {
 		// Settings that have gone missing must not pass for no settings.
@@ -135,8 +137,8 @@ func fileError(kind LayerKind, file string, err error) error {
 }
 
 func (c *config) overrideLayer(r *reader, overrides []string) Layer {
-	l := Layer{Kind: LayerOverride, Found: len(overrides) > 0}
-	l.tree = tomltree.NewTable(&tomltree.Source{Layer: string(LayerOverride), Base: c.dir})
+	l := Layer{Kind: layerOverride, Found: len(overrides) > 0}
+	l.tree = tomltree.NewTable(&tomltree.Source{Layer: string(layerOverride), Base: c.dir})
 	for _, assignment := range overrides {
 		if err := l.tree.Assign(assignment); err != nil {
 			r.fail(flag("-c").errorf("got %q, %w", assignment, err))
@@ -163,12 +165,12 @@ func (c *config) profileLayers(r *reader, name string, layers []Layer) (profile 
 	for _, l := range layers {
 		if table := r.table(l.tree.Get("profiles", name)); table != nil {
 			src := *table.Source
-			src.Layer = string(LayerProfile)
-			profile = append(profile, Layer{Kind: LayerProfile, File: l.File, Found: true, tree: table.From(&src)})
+			src.Layer = string(layerProfile)
+			profile = append(profile, Layer{Kind: layerProfile, File: l.File, Found: true, tree: table.From(&src)})
 		}
 	}
 	if !strings.ContainsAny(name, `/\:`+"\x00") {
-		profile = append(profile, found(readLayer(r, LayerProfile, c.loc.CodexHome, name+profileSuffix))...)
+		profile = append(profile, found(readLayer(r, layerProfile, c.loc.CodexHome, name+profileSuffix))...)
 	}
 	if len(profile) == 0 {
 		r.fail(origin.errorf("no profile %q: there is no [profiles.%s] and no %s in %s%s",
@@ -203,7 +205,7 @@ func (c *config) projectLayers(r *reader) (layers []Layer) {
 	if markers := c.merged.Get("project_root_markers"); markers != nil {
 		strict, loose = c.findRoot(r.strings(markers))
 	}
-	c.loc.ProjectRoot, c.instructions.Root = cmp.Or(strict, c.dir), cmp.Or(loose, c.dir)
+	c.loc.ProjectRoot, c.loc.InstructionsRoot = cmp.Or(strict, c.dir), cmp.Or(loose, c.dir)
 
 	records, mainRoot := c.readTrust(r, c.merged), c.mainRoot()
 	if record := records.first(c.dir, mainRoot); record != nil {
@@ -221,7 +223,7 @@ func (c *config) projectLayers(r *reader) (layers []Layer) {
 			continue
 		}
 		if records.level(dir, c.loc.ProjectRoot, mainRoot) != Trusted {
-			c.skipped = append(c.skipped, settings)
+			layers = append(layers, Layer{Kind: LayerProject, File: filepath.Join(settings, configName), Skipped: true})
 			continue
 		}
 		l := readLayer(r, LayerProject, settings, configName)

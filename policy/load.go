@@ -9,7 +9,6 @@ type config struct {
 	places
 	options Options
 	layers  []Layer
-	skipped []string // .codex directories that are not trusted
 	merged  *node
 	must    requirements
 
@@ -18,9 +17,8 @@ type config struct {
 	trust         TrustLevel
 	trustOrigin   Origin
 
-	instructions Instructions
-	features     Features
-	environment  Environment
+	features    Features
+	environment Environment
 }
 
 // Load reads the configuration and builds the Policy for a workspace. A bad
@@ -36,7 +34,7 @@ func Load(opts Options) (*Policy, error) {
 	for _, step := range []func(*reader){
 		func(r *reader) { c.readLayers(r, opts) },
 		c.readRequirements,
-		c.readHostSettings,
+		c.readFeatures,
 		c.readEnvironment,
 		c.checkUnused,
 		p.chooseApproval,

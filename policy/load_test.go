@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"encoding/binary"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -97,7 +98,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		p, err := policy.Load(opts)
 		require.NoError(t, err)
 		assert.Equal(t, policy.NetworkOpen, p.Network().Mode)
-		assert.Equal(t, 2, p.Explain().Settings[0].Origin.Line)
+		assert.Equal(t, 2, p.Explain()[0].Origin.Line)
 	}
 }
 
@@ -143,26 +144,25 @@ func TestExplain(t *testing.T) {
 		"repo/.git/HEAD", "repo/a/.codex/config.toml", project+"\nsandbox_workspace_write.network_access = true",
 		user+"sandbox_mode = 'danger-full-access'\nsandbox_workspace_write.network_access = false\nshell_environment_policy.set.A = 'hunter2'\n"+
 			"profiles.x.project_doc_max_bytes = 5\n[projects.'$ROOT/repo/a']\ntrust_level = 'untrusted'"+trustRepo)
-	why := f.Policy.Explain()
 	settings := map[string]policy.Setting{}
-	for _, s := range why.Settings {
+	for _, s := range f.Policy.Explain() {
 		assert.NotContains(t, settings, s.Key)
 		settings[s.Key] = s
 	}
 	userFile := f.Path("home/.codex/config.toml")
 	assert.Equal(t, policy.Setting{
-		Key: "sandbox_mode", Value: `"workspace-write"`, Origin: policy.Origin{Layer: policy.LayerFlag, Key: "--sandbox"},
+		Key: "sandbox_mode", Value: `"workspace-write"`, Origin: policy.Origin{Layer: "flag", Key: "--sandbox"},
 		Overrode: []policy.Setting{
-			{Key: "sandbox_mode", Value: `"read-only"`, Origin: policy.Origin{Layer: policy.LayerOverride, Key: "sandbox_mode"}},
+			{Key: "sandbox_mode", Value: `"read-only"`, Origin: policy.Origin{Layer: "override", Key: "sandbox_mode"}},
 			{Key: "sandbox_mode", Value: `"danger-full-access"`, Origin: policy.Origin{Layer: policy.LayerUser, File: userFile, Line: 1, Key: "sandbox_mode"}},
 		},
 	}, settings["sandbox_mode"])
 	network := settings["sandbox_workspace_write.network_access"]
 	assert.Equal(t, policy.Origin{Layer: policy.LayerProject, File: f.Path("repo/.codex/config.toml"), Line: 2, Key: network.Key}, network.Origin)
 	assert.Equal(t, "false", network.Overrode[0].Value)
-	assert.Equal(t, policy.Origin{Layer: policy.LayerProfile, File: userFile, Line: 4, Key: "profiles.x.project_doc_max_bytes"}, settings["project_doc_max_bytes"].Origin)
+	assert.Equal(t, policy.Origin{Layer: "profile", File: userFile, Line: 4, Key: "profiles.x.project_doc_max_bytes"}, settings["project_doc_max_bytes"].Origin)
 	assert.Equal(t, `"…"`, settings["shell_environment_policy.set.A"].Value)
-	assert.Equal(t, []string{f.Path("repo/a/.codex")}, why.Skipped)
+	assert.Contains(t, f.Policy.Layers(), policy.Layer{Kind: policy.LayerProject, File: f.Path("repo/a/.codex/config.toml"), Skipped: true})
 }
 
 func TestLayersAndForeignKeys(t *testing.T) {
@@ -174,7 +174,7 @@ func TestLayersAndForeignKeys(t *testing.T) {
 	for _, l := range layers {
 		kinds, dirs = append(kinds, l.Kind), append(dirs, l.Dir)
 	}
-	assert.Equal(t, []policy.LayerKind{policy.LayerSystem, policy.LayerUser, policy.LayerProfile, policy.LayerProject, policy.LayerRequirements}, kinds)
+	assert.Equal(t, []policy.LayerKind{"system", policy.LayerUser, "profile", policy.LayerProject, policy.LayerRequirements}, kinds)
 	assert.Equal(t, []string{f.Path("etc/codex"), f.Path("home/.codex"), "", f.Path("repo/.codex"), ""}, dirs)
 	assert.Equal(t, []string{"fast", "slow"}, f.Policy.Profiles())
 
@@ -208,10 +208,10 @@ features.memories = true
 windows.sandbox = "unelevated"
 approval_policy = { granular = { sandbox_approval = true, rules = false, mcp_elicitations = true, request_permissions = true } }`)
 	p := f.Policy
-	assert.Equal(t, policy.Instructions{Root: f.Path("repo"), MaxBytes: 10, FallbackNames: []string{"NOTES.md"}, Memories: true}, p.Instructions())
+	assert.Equal(t, f.Path("repo"), p.Locations().InstructionsRoot)
 	assert.Equal(t, f.Path("repo/a"), p.Locations().ProjectRoot)
-	assert.Equal(t, policy.Features{WebSearch: "live", WindowsSandbox: "unelevated"}, p.Features())
-	assert.Equal(t, policy.Granular{SandboxApproval: true, MCPElicitations: true, RequestPermissions: true}, p.Approval().Granular)
+	assert.Equal(t, policy.Features{WebSearch: "live", WindowsSandbox: "unelevated", Memories: true, DocMaxBytes: 10, DocFallbackNames: []string{"NOTES.md"}}, p.Features())
+	assert.Equal(t, "{SandboxApproval:true Rules:false MCPElicitations:true SkillApproval:false RequestPermissions:true}", fmt.Sprintf("%+v", p.Approval().Granular))
 	f.Network(policy.NetworkOff)
 
 	load(t, policy.Options{NonInteractive: true}, user+"projects.'$ROOT/repo'.trust_level = 'untrusted'").Approval(policy.ApprovalUntrusted)
@@ -299,5 +299,7 @@ func TestRequirementsJudgeByEffect(t *testing.T) {
 	assert.True(t, f.Policy.Network().Managed)
 
 	f = load(t, policy.Options{Approval: policy.ApprovalNever}, managed+"approval_policy.granular = { sandbox_approval = true, rules = false, mcp_elicitations = false }")
-	assert.Equal(t, policy.Granular{SandboxApproval: true}, f.Policy.Approval().Granular)
+	want := policy.Approval{Policy: policy.ApprovalGranular, Reviewer: policy.ReviewerUser, MayUnconfine: true}
+	want.Granular.SandboxApproval = true
+	assert.Equal(t, want, f.Policy.Approval())
 }

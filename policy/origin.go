@@ -5,21 +5,26 @@ import (
 	"strings"
 )
 
-// LayerKind names a source of settings.
+// LayerKind names a source of settings. From the lowest, the kinds are
+// "built-in", "system", "user", "profile", "project", "override" (-c),
+// "managed", "flag" (the other Options), "derived" (a Change) and "requirements".
 type LayerKind string
 
-// The layers, lowest first.
+// The kinds that differ in how far their word is to be taken.
 const (
-	LayerBuiltIn      LayerKind = "built-in"
-	LayerSystem       LayerKind = "system"
-	LayerUser         LayerKind = "user"
-	LayerProfile      LayerKind = "profile"
-	LayerProject      LayerKind = "project"
-	LayerOverride     LayerKind = "override" // Options.Overrides, or -c
-	LayerManaged      LayerKind = "managed"
-	LayerFlag         LayerKind = "flag"    // the other Options
-	LayerDerived      LayerKind = "derived" // a Change
-	LayerRequirements LayerKind = "requirements"
+	LayerBuiltIn      LayerKind = "built-in"     // a default, which nobody wrote
+	LayerUser         LayerKind = "user"         // the Codex home
+	LayerProject      LayerKind = "project"      // it came with the repository
+	LayerRequirements LayerKind = "requirements" // nobody can override it
+)
+
+const (
+	layerSystem   LayerKind = "system"
+	layerProfile  LayerKind = "profile"
+	layerOverride LayerKind = "override"
+	layerManaged  LayerKind = "managed"
+	layerFlag     LayerKind = "flag"
+	layerDerived  LayerKind = "derived"
 )
 
 // Origin says where a value came from.
@@ -57,7 +62,7 @@ func (o Origin) prefix() string {
 	var b strings.Builder
 	if o.File != "" {
 		b.WriteString(o.position() + ": ")
-	} else if o.Layer == LayerOverride {
+	} else if o.Layer == layerOverride {
 		b.WriteString("-c ")
 	}
 	if o.Key != "" {
@@ -68,7 +73,7 @@ func (o Origin) prefix() string {
 
 func builtIn(reason string) Origin { return Origin{Layer: LayerBuiltIn, Key: reason} }
 
-func flag(name string) Origin { return Origin{Layer: LayerFlag, Key: name} }
+func flag(name string) Origin { return Origin{Layer: layerFlag, Key: name} }
 
 func nameOf[T ~uint8](value T, names ...string) string {
 	if int(value) < len(names) {

@@ -14,7 +14,7 @@ func (p *Policy) dropPlantedLinks(r *reader) {
 	// What the host names itself, it names now.
 	linked := func(rule rule) bool {
 		return len(rule.Links) > 0 && rule.access != Deny && rule.kind != implied &&
-			rule.origin != flag("--add-dir") && rule.origin.Layer != LayerDerived
+			rule.origin != flag("--add-dir") && rule.origin.Layer != layerDerived
 	}
 	if len(p.network.UnixSockets) == 0 && !slices.ContainsFunc(p.rules, linked) {
 		return

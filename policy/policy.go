@@ -38,12 +38,16 @@ func (p *Policy) Dir() string { return p.dir }
 // resolved. They need not exist.
 type Locations struct {
 	ProjectRoot string `json:"project_root"` // the nearest directory with a root marker, else the workspace
-	Repository  string `json:"repository"`   // the Git worktree around the workspace, or ""
-	Home        string `json:"home"`
-	CodexHome   string `json:"codex_home"`
-	SystemDir   string `json:"system_dir"`
-	State       string `json:"state"`    // cordon's own files: "cordon" in the user's cache directory
-	TempDir     string `json:"temp_dir"` // $TMPDIR, or "" if that is unset
+	// InstructionsRoot is where the AGENTS.md chain starts. Unlike ProjectRoot,
+	// it may be marked by a .git directory that has no HEAD.
+	InstructionsRoot string `json:"instructions_root"`
+
+	Repository string `json:"repository"` // the Git worktree around the workspace, or ""
+	Home       string `json:"home"`
+	CodexHome  string `json:"codex_home"`
+	SystemDir  string `json:"system_dir"`
+	State      string `json:"state"`    // cordon's own files: "cordon" in the user's cache directory
+	TempDir    string `json:"temp_dir"` // $TMPDIR, or "" if that is unset
 }
 
 // Locations returns the directories that the policy was built around.

@@ -10,7 +10,8 @@ type Preset struct {
 	Err         error // why it cannot be chosen, such as ErrForbidden
 }
 
-// Presets returns Read Only, Auto and Full Access.
+// Presets returns Read Only, Auto and Full Access, and then each permission
+// profile that the configuration defines, by name.
 func (p *Policy) Presets() []Preset {
 	versioned := p.loc.Repository != ""
 	if !versioned {
@@ -32,22 +33,19 @@ func (p *Policy) Presets() []Preset {
 		Description: "Commands can do whatever you can, and nobody is asked.",
 		Change:      Change{Mode: DangerFullAccess, Approval: ApprovalNever},
 	}}
-	for i := range presets {
-		preset := &presets[i]
-		preset.Current = p.choice.name() == builtInProfile(preset.Change.Mode) && p.approval.Policy == preset.Change.Approval
-		_, preset.Err = p.Derive(preset.Change)
+	for i, preset := range presets {
+		presets[i].Current = p.choice.name() == builtInProfile(preset.Change.Mode) && p.approval.Policy == preset.Change.Approval
+	}
+	for _, name := range p.definedProfiles() {
+		presets = append(presets, Preset{
+			Name:        name,
+			Description: new(reader).string(p.definition(name).Get("description")),
+			Change:      Change{PermissionProfile: name},
+			Current:     p.choice.profile == name,
+		})
+	}
+	for i, preset := range presets {
+		_, presets[i].Err = p.Derive(preset.Change)
 	}
 	return presets
-}
-
-// PermissionProfiles returns the built-in permission profiles, then those that
-// the configuration defines, by name.
-func (p *Policy) PermissionProfiles() (profiles []Preset) {
-	for _, name := range p.permissionProfileNames() {
-		profile := Preset{Name: name, Change: Change{PermissionProfile: name}, Current: p.choice.name() == name}
-		profile.Description = new(reader).string(p.definition(name).Get("description"))
-		_, profile.Err = p.Derive(profile.Change)
-		profiles = append(profiles, profile)
-	}
-	return profiles
 }

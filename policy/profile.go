@@ -36,15 +36,15 @@ func (c *config) definition(name string) *node {
 	return c.merged.Get("permissions", name)
 }
 
-func (c *config) permissionProfileNames() []string {
-	var custom []string
+// definedProfiles returns the name of each [permissions.NAME], sorted.
+func (c *config) definedProfiles() (names []string) {
 	for _, n := range slices.Concat(c.merged.Get("permissions").Children(), c.must.definitions.Children()) {
 		if c.definition(n.Name) != nil {
-			custom = append(custom, n.Name)
+			names = append(names, n.Name)
 		}
 	}
-	slices.Sort(custom)
-	return append([]string{profileReadOnly, profileWorkspace, profileFullAccess}, slices.Compact(custom)...)
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // checkProfile checks a profile's types. What its names and paths mean is
@@ -114,7 +114,7 @@ func (c *config) lineage(r *reader, want choice) (chain []*node, builtIn string)
 		case name == profileFullAccess:
 			r.fail(origin.errorf(`%q cannot be extended: use ":root" = "write"`, name))
 		case profile == nil:
-			names := c.permissionProfileNames()
+			names := append([]string{profileReadOnly, profileWorkspace, profileFullAccess}, c.definedProfiles()...)
 			r.fail(origin.errorf("got %q, want %s%s", name, alternatives(names), suggest(name, names)))
 		case len(chain) == maxLineage:
 			r.fail(origin.errorf("more than %d profiles extend one another", maxLineage))

@@ -68,7 +68,7 @@ func outcome(opts policy.Options) string {
 		return err.Error()
 	}
 	entries, err := p.Scan()
-	return fmt.Sprint(p, entries, err, p.Approval(), p.Network(), p.Limits(), p.Environment(), p.Instructions(), p.Trust(), p.Explain().Settings, p.Warnings(), len(p.Layers()))
+	return fmt.Sprint(p, entries, err, p.Approval(), p.Network(), p.Limits(), p.Environment(), p.Features(), p.Locations(), p.Trust(), p.Explain(), p.Warnings(), len(p.Layers()))
 }
 
 func TestUntrustedProjectChangesNothing(t *testing.T) {

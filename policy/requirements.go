@@ -13,15 +13,15 @@ import (
 type requirements struct {
 	modes     allowed[Mode]
 	approvals allowed[ApprovalPolicy]
-	granular  Granular // the switches, if a managed granular policy is the fallback
 	reviewers allowed[Reviewer]
 	webSearch allowed[string]
 	profiles  allowed[string]
 
-	defaultProfile *node
-	definitions    *node       // [permissions]
-	denied         permissions // deny_read
-	network        *networkTable
+	managedApproval Approval // it has the switches, if a granular policy is the fallback
+	defaultProfile  *node
+	definitions     *node       // [permissions]
+	denied          permissions // deny_read
+	network         *networkTable
 }
 
 // allowed is a list of permitted values. With no origin, anything is.
@@ -83,14 +83,14 @@ func (c *config) readRequirements(r *reader) {
 		must.webSearch.narrow(n, r.strings(n)...)
 	}
 
-	managed := c.layer(LayerManaged)
+	managed := c.layer(layerManaged)
 	if n := managed.Get("sandbox_mode"); n != nil {
 		must.modes.narrow(n, ReadOnly, oneOf(r, n, modes...))
 	}
 	if n := managed.Get("approval_policy"); n != nil {
-		if policy, granular := readApproval(r, c.merged.Get("approval_policy")); must.approvals.check(policy) == nil {
-			must.approvals.narrow(n, policy)
-			must.granular = granular
+		if a := readApproval(r, c.merged.Get("approval_policy")); must.approvals.check(a.Policy) == nil {
+			must.approvals.narrow(n, a.Policy)
+			must.managedApproval = a
 		}
 	}
 

@@ -14,14 +14,13 @@ import (
 	"github.com/cordon/cordon/internal/tomltree"
 )
 
-// TrustLevel is what the user has recorded about a project.
+// TrustLevel is what the user has recorded about a project, or "" if nothing.
 type TrustLevel string
 
 // The trust levels.
 const (
-	TrustUnknown TrustLevel = ""
-	Trusted      TrustLevel = "trusted"
-	Untrusted    TrustLevel = "untrusted"
+	Trusted   TrustLevel = "trusted"
+	Untrusted TrustLevel = "untrusted"
 )
 
 // Trust returns what the user has recorded about the workspace, or else about
@@ -144,7 +143,7 @@ func (records trustRecords) first(dirs ...string) *trustRecord {
 		}
 		return slices.MaxFunc(records[dir], func(a, b *trustRecord) int {
 			return cmp.Or(
-				compareBool(a.level != TrustUnknown, b.level != TrustUnknown),
+				compareBool(a.level != "", b.level != ""),
 				compareBool(!a.byAlias, !b.byAlias),
 				cmp.Compare(a.at().Source.Rank, b.at().Source.Rank),
 				compareBool(a.level == Untrusted, b.level == Untrusted),
@@ -157,11 +156,11 @@ func (records trustRecords) first(dirs ...string) *trustRecord {
 // level is like first, but passes over records that give no level.
 func (records trustRecords) level(dirs ...string) TrustLevel {
 	for _, dir := range dirs {
-		if record := records.first(dir); record != nil && record.level != TrustUnknown {
+		if record := records.first(dir); record != nil && record.level != "" {
 			return record.level
 		}
 	}
-	return TrustUnknown
+	return ""
 }
 
 func compareBool(a, b bool) int {

@@ -26,11 +26,11 @@ func TestTrustLookup(t *testing.T) {
 	}
 	trusted := append([]string{user + trustRepo}, linkedWorktree...)
 	assert.Equal(t, policy.Trusted, trust("wt/sub", trusted...))
-	assert.Equal(t, policy.TrustUnknown, trust("copy", append(trusted, "copy/.git: gitdir: $ROOT/repo/.git/worktrees/w")...))
+	assert.Empty(t, trust("copy", append(trusted, "copy/.git: gitdir: $ROOT/repo/.git/worktrees/w")...))
 	assert.Equal(t, policy.Untrusted, trust("repo", user+trustRepo+"[projects.'$ROOT/repo/']\ntrust_level = 'untrusted'"))
-	assert.Equal(t, policy.TrustUnknown, trust("repo", project+trustRepo))
+	assert.Empty(t, trust("repo", project+trustRepo))
 
-	assert.Equal(t, policy.TrustUnknown, trust("copy", append(trusted, "copy/.git -> ../wt/.git")...))
+	assert.Empty(t, trust("copy", append(trusted, "copy/.git -> ../wt/.git")...))
 	assert.Equal(t, policy.Trusted, trust("alias/sub", "repo/.git/HEAD", "repo/sub/", "alias -> repo", user+"projects.'$ROOT/alias'.trust_level = 'trusted'"))
 }
 

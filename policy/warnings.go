@@ -39,7 +39,7 @@ func (p *Policy) warnOfIdleSettings(r *reader) {
 
 // warnOfLoosening shows where a trusted project allows more than the user's own files.
 func (p *Policy) warnOfLoosening(r *reader) {
-	if !slices.ContainsFunc(p.layers, func(l Layer) bool { return l.Kind == LayerProject }) {
+	if !slices.ContainsFunc(p.layers, func(l Layer) bool { return l.Kind == LayerProject && l.Found }) {
 		return
 	}
 	if p.choice.origin.Layer == LayerProject {

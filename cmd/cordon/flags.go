@@ -58,8 +58,11 @@ func (g *globals) profileNames() (profiles, permissionProfiles []string) {
 	if err != nil {
 		return nil, nil
 	}
-	for _, profile := range p.PermissionProfiles() {
-		permissionProfiles = append(permissionProfiles, profile.Name)
+	permissionProfiles = []string{":read-only", ":workspace", ":danger-full-access"}
+	for _, preset := range p.Presets() {
+		if name := preset.Change.PermissionProfile; name != "" {
+			permissionProfiles = append(permissionProfiles, name)
+		}
 	}
 	return p.Profiles(), permissionProfiles
 }

@@ -38,7 +38,7 @@ func newInstructionsCommand(g *globals) *cobra.Command {
 		var section instructions.Section
 		var used string
 		if showMemory {
-			if !p.Instructions().Memories {
+			if !p.Features().Memories {
 				g.warn("memories are off: they need features.memories = true, and memories.use_memories not false")
 			}
 			if section, err = instructions.LoadMemory(p, instructions.MemoryOptions{}); err != nil {

@@ -19,7 +19,7 @@ import (
 type status struct {
 	SandboxMode       policy.Mode           `json:"sandbox_mode"`
 	ApprovalPolicy    policy.ApprovalPolicy `json:"approval_policy"`
-	Granular          policy.Granular       `json:"granular,omitzero"`
+	Granular          any                   `json:"granular,omitempty"`
 	ApprovalsReviewer policy.Reviewer       `json:"approvals_reviewer"`
 	Trust             policy.TrustLevel     `json:"trust_level"`
 	Workspace         string                `json:"workspace"`
@@ -30,8 +30,8 @@ type status struct {
 	Environment policy.Environment `json:"environment"`
 	Paths       []policy.Entry     `json:"paths"`
 	Layers      []policy.Layer     `json:"layers"`
-	policy.Explanation
-	Warnings []policy.Warning `json:"warnings"`
+	Settings    []policy.Setting   `json:"settings"`
+	Warnings    []policy.Warning   `json:"warnings"`
 }
 
 // verdict is the answer for one path.
@@ -72,7 +72,7 @@ With paths, show only what commands may do to each, and why.`,
 }
 
 func statusOf(p *policy.Policy, entries []policy.Entry) status {
-	a, env, n, why := p.Approval(), p.Environment(), p.Network(), p.Explain()
+	a, env, n, features := p.Approval(), p.Environment(), p.Network(), p.Features()
 	withheld := map[string]string{} // status gets pasted into bug reports
 	for name := range env.Set {
 		withheld[name] = "…"
@@ -80,12 +80,16 @@ func statusOf(p *policy.Policy, entries []policy.Entry) status {
 	env.Set = withheld
 	// A script can iterate over [] and not over null.
 	n.Allow, n.Deny, n.UnixSockets, n.HostPorts = list(n.Allow), list(n.Deny), list(n.UnixSockets), list(n.HostPorts)
-	env.Exclude, env.IncludeOnly, why.Skipped = list(env.Exclude), list(env.IncludeOnly), list(why.Skipped)
+	env.Exclude, env.IncludeOnly, features.DocFallbackNames = list(env.Exclude), list(env.IncludeOnly), list(features.DocFallbackNames)
+	var granular any
+	if a.Policy == policy.ApprovalGranular {
+		granular = a.Granular
+	}
 	return status{
-		SandboxMode: p.Mode(), ApprovalPolicy: a.Policy, Granular: a.Granular, ApprovalsReviewer: a.Reviewer,
-		Trust: cmp.Or(p.Trust(), "unknown"), Workspace: p.Dir(), Locations: p.Locations(), Features: p.Features(),
+		SandboxMode: p.Mode(), ApprovalPolicy: a.Policy, Granular: granular, ApprovalsReviewer: a.Reviewer,
+		Trust: cmp.Or(p.Trust(), "unknown"), Workspace: p.Dir(), Locations: p.Locations(), Features: features,
 		Network: n, Limits: p.Limits(), Environment: env, Paths: entries,
-		Layers: p.Layers(), Explanation: why, Warnings: list(p.Warnings()),
+		Layers: p.Layers(), Settings: p.Explain(), Warnings: list(p.Warnings()),
 	}
 }
 
@@ -145,13 +149,12 @@ func (s status) print(w io.Writer) error {
 	c.heading("Layers (lowest first)")
 	for _, l := range s.Layers {
 		note := ""
-		if !l.Found {
+		if l.Skipped {
+			note = "skipped: not trusted; see cordon trust --help"
+		} else if !l.Found {
 			note = "absent"
 		}
 		c.row(string(l.Kind), cmp.Or(c.path(l.File), "-c"), note)
-	}
-	for _, dir := range s.Skipped {
-		c.row(string(policy.LayerProject), c.path(dir), "skipped: not trusted; see cordon trust --help")
 	}
 	if len(s.Warnings) > 0 {
 		c.heading("Warnings")
