@@ -16,6 +16,15 @@ const FoldsCase = runtime.GOOS == "darwin" || runtime.GOOS == "windows"
 
 const maxLinks = 40
 
+// maxPath is the length from which the kernel refuses a path. Windows has no
+// limit so low, and takes Linux's.
+func maxPath() int {
+	if runtime.GOOS == "linux" || runtime.GOOS == "windows" {
+		return 4096
+	}
+	return 1024
+}
+
 // Target is where a path leads.
 type Target struct {
 	Path   string   // absolute and clean, with no link in it
@@ -26,8 +35,9 @@ type Target struct {
 
 // Resolve follows an absolute path as the kernel would, so ".." after a link
 // leaves the link's target. What is absent or cannot be examined is kept as
-// written. The only error is a loop, and Links is then still filled in.
-func Resolve(path string) (Target, error) { return Cache(nil).Resolve(path) }
+// written. The errors are a loop and a path that grows too long. The Target
+// then says where that happened, as a path that does not exist.
+func Resolve(path string) (Target, error) { return Cache{}.Resolve(path) }
 
 // Cache remembers what it examined, for resolving many related paths at one moment.
 type Cache map[string]file
@@ -52,7 +62,14 @@ func (c Cache) Resolve(path string) (Target, error) {
 			at = filepath.Dir(at)
 			continue
 		}
-		f := c.examine(Child(at, name))
+		next := Child(at, name)
+		// Links can take the kernel deeper than a path can name, and a link down
+		// there would pass for absent.
+		if len(next) >= maxPath() {
+			t.Path = next
+			return t, &fs.PathError{Op: "resolve", Path: path, Err: syscall.ENAMETOOLONG}
+		}
+		f := c.examine(next)
 		if f.link == "" {
 			at = f.spelling
 			continue
@@ -80,9 +97,7 @@ func (c Cache) examine(path string) file {
 			f.link, _ = os.Readlink(path)
 		}
 	}
-	if c != nil {
-		c[path] = f
-	}
+	c[path] = f
 	return f
 }
 
