@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/cordon/cordon/internal/pathtree"
+	"github.com/cordon/cordon/internal/tomltree"
 )
 
 // maxDirs bounds the subdirectories that are listed, and searched, in any one directory.
@@ -132,6 +133,15 @@ func (f *folder) parse(name string, parse func(text string) error) bool {
 		f.warn(name, err.Error())
 	}
 	return err == nil
+}
+
+// parseTOML is parse for TOML. It returns nil for a manifest that cannot be used.
+func (f *folder) parseTOML(name string) (manifest *tomltree.Node) {
+	f.parse(name, func(text string) (err error) {
+		manifest, err = tomltree.Parse([]byte(text), nil)
+		return err
+	})
+	return manifest
 }
 
 func (f *folder) warn(name, problem string) {

@@ -109,3 +109,12 @@ func TestLayoutIsShortAndPlain(t *testing.T) {
 	layout := take(t, f, ".").Layout
 	assert.Equal(t, []string{"and 78 more directories"}, layout[24:])
 }
+
+// A parser that compares each key with every other takes minutes over this.
+func TestAManifestWithManyKeys(t *testing.T) {
+	var text strings.Builder
+	for i := range 100_000 {
+		fmt.Fprintf(&text, "k%d=1\n", i)
+	}
+	assert.Equal(t, "pytest", commands(take(t, files{"pyproject.toml": text.String() + "[tool.pytest]"}, ".")))
+}
