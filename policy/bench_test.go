@@ -86,8 +86,9 @@ func BenchmarkScan(b *testing.B) {
 		return filepath.WalkDir(f.Path("repo"), func(_ string, _ fs.DirEntry, err error) error { return err })
 	}
 	for name, p := range map[string]*policy.Policy{
-		"names": f.Policy,
-		"globs": f.Derive(policy.Change{Deny: []string{"**/*.env", "**/*.pem", "**/id_*", "**/secrets/*.json"}}).Policy,
+		"names":      f.Policy,
+		"all-denied": f.Derive(policy.Change{Deny: []string{"**/file*"}}).Policy,
+		"globs":      f.Derive(policy.Change{Deny: []string{"**/*.env", "**/*.pem", "**/id_*", "**/secrets/*.json"}}).Policy,
 	} {
 		b.Run(name, func(b *testing.B) { against(b, "x-walk", func() error { _, err := p.Scan(); return err }, walk) })
 	}

@@ -19,7 +19,8 @@ type Change struct {
 	Reviewer Reviewer
 
 	// Write and Read each replace any grant on the same path. They open a
-	// protected path or a credential store, but not a path that was denied.
+	// protected path or a credential store, and a path beneath a denied
+	// directory, but not the denied path itself nor what a glob hides.
 	Write, Read []string
 	Deny        []string // paths or globs
 
@@ -29,7 +30,7 @@ type Change struct {
 	UnixSockets []string
 	HostPorts   []uint16
 
-	Limits *Limits
+	Limits *Limits // replaces them all
 }
 
 // Derive returns a wider or a narrower Policy, and reads no configuration
@@ -58,13 +59,9 @@ func (p *Policy) Derive(change Change) (*Policy, error) {
 
 	widened := d.changePaths(r, change, origin)
 	widened = d.changeNetwork(r, change, origin) || widened
+	widened = d.changeLimits(r, change.Limits, origin) || widened
 	if widened && d.must.profiles.check(profileFullAccess) != nil {
 		r.fail(forbidden("more than a listed permission profile", d.must.profiles.origin))
-	}
-	if l := change.Limits; l != nil {
-		if d.limits = *l; min(int64(l.Processes), l.Memory, l.FileSize, int64(l.WallTime)) < 0 {
-			r.fail(origin.errorf("a limit cannot be negative: %+v", *l))
-		}
 	}
 	d.settle()
 	if widened {
@@ -137,5 +134,17 @@ func (p *Policy) changeNetwork(r *reader, change Change, origin Origin) (widened
 	n.allow(allow)
 	n.deny(hosts(change.DenyHosts))
 	n.UnixSockets, n.HostPorts = union(n.UnixSockets, sockets), union(n.HostPorts, change.HostPorts)
+	return widened
+}
+
+// changeLimits reports whether it raised or removed a cap.
+func (p *Policy) changeLimits(r *reader, l *Limits, origin Origin) (widened bool) {
+	if l == nil {
+		return false
+	}
+	if min(int64(l.Processes), l.Memory, l.FileSize, int64(l.WallTime)) < 0 {
+		r.fail(origin.errorf("a limit cannot be negative: %+v", *l))
+	}
+	widened, p.limits = l.exceed(p.limits), *l
 	return widened
 }

@@ -35,7 +35,7 @@ func (l *layout) denyCredentials(rules []rule) {
 			continue
 		}
 		// A dotfiles manager keeps the keys elsewhere and links to each.
-		files, _ := listDir(target.Path)
+		files, _ := os.ReadDir(target.Path)
 		for _, f := range files {
 			if !realpath.MayBeLink(f.Type()) {
 				continue

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"cmp"
-	"fmt"
 	"iter"
 	"slices"
 	"strconv"
@@ -110,8 +108,8 @@ func history(n *node, inForce Origin) (list []Setting) {
 
 func settingOf(n *node) Setting {
 	s := Setting{Key: n.Key(), Value: n.String(), Origin: originOf(n)}
-	if rest, ok := strings.CutPrefix(s.Key, "profiles."); ok && s.Origin.Layer == layerProfile {
-		_, s.Key, _ = strings.Cut(rest, ".")
+	if strings.HasPrefix(s.Key, "profiles.") && s.Origin.Layer == layerProfile {
+		s.Key = n.KeyBelow(2)
 	}
 	if strings.Contains(s.Key, "shell_environment_policy.set") {
 		s.Value = `"…"`
@@ -165,20 +163,4 @@ func leaves(n *node, yield func(*node) bool) bool {
 		return !slices.ContainsFunc(n.Children(), func(c *node) bool { return !leaves(c, yield) })
 	}
 	return n == nil || yield(n)
-}
-
-// String describes the policy in a few lines, as its rules were written: what
-// is protected or hidden by default comes from [Policy.Scan].
-func (p *Policy) String() string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s, approval %s, network %s", p.mode, p.approval.Policy, p.network.Mode)
-	rules := slices.Clone(p.rules)
-	slices.SortStableFunc(rules, func(a, b rule) int { return cmp.Compare(a.Path, b.Path) })
-	for _, r := range rules {
-		fmt.Fprintf(&b, "\n%-5s %q", r.access, r.Path)
-	}
-	for _, g := range p.globs {
-		fmt.Fprintf(&b, "\n%-5s %q in %q", Deny, g.pattern, g.base)
-	}
-	return b.String()
 }

@@ -16,6 +16,7 @@ type glob struct {
 	base     string // links resolved, and never itself a pattern
 	pattern  string // relative to base, with forward slashes
 	name     string // X, if the pattern is **/X and X is one name
+	suffix   string // what each match ends in, which rules most names out cheaply
 	maxDepth int    // the deepest level that can match; base's children are level 1
 	origin   Origin
 }
@@ -37,6 +38,7 @@ func newGlob(dir, pattern string, maxDepth int, origin Origin) (glob, error) {
 	} else if maxDepth > 0 {
 		g.maxDepth = maxDepth
 	}
+	g.suffix = g.pattern[strings.LastIndexAny(g.pattern, `*?]}/\`)+1:]
 	if name, ok := strings.CutPrefix(g.pattern, "**/"); ok && !strings.Contains(name, "/") {
 		g.name = name
 	}
@@ -52,6 +54,9 @@ func foldCase(s string) string {
 
 // matches reports whether the glob covers name in dir, which is within its reach.
 func (g *glob) matches(dir, name string) bool {
+	if !strings.HasSuffix(foldCase(name), g.suffix) {
+		return false
+	}
 	if g.name != "" {
 		return doublestar.MatchUnvalidated(g.name, foldCase(name))
 	}
@@ -71,4 +76,13 @@ func levelsBelow(dir, path string) int {
 		return strings.Count(rel, sep) + 1
 	}
 	return 0
+}
+
+func firstMatch(globs []*glob, dir, name string) *glob {
+	for _, g := range globs {
+		if g.matches(dir, name) {
+			return g
+		}
+	}
+	return nil
 }

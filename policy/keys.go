@@ -1,9 +1,7 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 )
 
 // A key is one that cordon owns. This list serves only to notice strays; the
@@ -144,37 +142,4 @@ func keyNames(keys []key) []string {
 		names[i] = k.name
 	}
 	return names
-}
-
-// suggest returns `; did you mean "x"?` if name is a slip for one of names.
-func suggest(name string, names []string) string {
-	name = strings.ToLower(strings.ReplaceAll(name, "-", "_"))
-	for slips := range 3 {
-		for _, candidate := range names {
-			if slips <= len(candidate)/5 && withinEdits(name, strings.ReplaceAll(candidate, "-", "_"), slips) {
-				return fmt.Sprintf("; did you mean %q?", candidate)
-			}
-		}
-	}
-	return ""
-}
-
-// withinEdits reports whether a becomes b in at most n insertions, deletions,
-// replacements and swaps.
-func withinEdits(a, b string, n int) bool {
-	if max(len(a)-len(b), len(b)-len(a)) > n {
-		return false
-	}
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	if a == "" || b == "" {
-		return true
-	}
-	if n == 0 {
-		return false
-	}
-	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
-	return withinEdits(a[1:], b, n-1) || withinEdits(a, b[1:], n-1) || withinEdits(a[1:], b[1:], n-1) ||
-		swapped && withinEdits(a[2:], b[2:], n-1)
 }

@@ -1,23 +1,18 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/cordon/cordon/internal/pathtree"
-	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/internal/textfile"
 	"github.com/cordon/cordon/internal/tomltree"
 )
 
 const (
-	maxFileSize   = 8 << 20
-	configName    = "config.toml"
-	profileSuffix = ".config.toml"
+	maxFileSize = 8 << 20
+	configName  = "config.toml"
 )
 
 // Layer is one source of settings.
@@ -146,113 +141,4 @@ func (c *config) overrideLayer(r *reader, overrides []string) Layer {
 	}
 	checkKeys(r, l)
 	return l
-}
-
-// profileLayers returns each layer's [profiles.NAME], then NAME.config.toml.
-func (c *config) profileLayers(r *reader, name string, layers []Layer) (profile []Layer) {
-	origin := flag("--profile")
-	if name == "" {
-		var n *node
-		for _, l := range layers {
-			n = cmp.Or(l.tree.Get("profile"), n)
-		}
-		if n == nil {
-			return nil
-		}
-		name, origin = r.string(n), originOf(n)
-	}
-	c.profileName, c.profileOrigin = name, origin
-	for _, l := range layers {
-		if table := r.table(l.tree.Get("profiles", name)); table != nil {
-			src := *table.Source
-			src.Layer = string(layerProfile)
-			profile = append(profile, Layer{Kind: layerProfile, File: l.File, Found: true, tree: table.From(&src)})
-		}
-	}
-	if !strings.ContainsAny(name, `/\:`+"\x00") {
-		profile = append(profile, found(readLayer(r, layerProfile, c.loc.CodexHome, name+profileSuffix))...)
-	}
-	if len(profile) == 0 {
-		r.fail(origin.errorf("no profile %q: there is no [profiles.%s] and no %s in %s%s",
-			name, name, name+profileSuffix, c.loc.CodexHome, suggest(name, c.profileNames(layers))))
-	}
-	return profile
-}
-
-// Profiles returns the names that Options.Profile can take, sorted.
-func (p *Policy) Profiles() []string { return p.profileNames(p.layers) }
-
-func (c *config) profileNames(layers []Layer) (names []string) {
-	for _, l := range layers {
-		for _, n := range l.tree.Get("profiles").Children() {
-			names = append(names, n.Name)
-		}
-	}
-	files, _ := os.ReadDir(c.loc.CodexHome)
-	for _, f := range files {
-		if name, ok := strings.CutSuffix(f.Name(), profileSuffix); ok {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// projectLayers settles the project's root and trust, and reads each trusted
-// .codex from the root down.
-func (c *config) projectLayers(r *reader) (layers []Layer) {
-	strict, loose := c.loc.Repository, c.looseRepository
-	if markers := c.merged.Get("project_root_markers"); markers != nil {
-		strict, loose = c.findRoot(r.strings(markers))
-	}
-	c.loc.ProjectRoot, c.loc.InstructionsRoot = cmp.Or(strict, c.dir), cmp.Or(loose, c.dir)
-
-	records, mainRoot := c.readTrust(r, c.merged), c.mainRoot()
-	if record := records.first(c.dir, mainRoot); record != nil {
-		c.trust, c.trustOrigin = record.level, originOf(record.at())
-	}
-	for _, dir := range slices.Backward(slices.Collect(pathtree.Lineage(c.dir))) {
-		if !pathtree.Within(dir, c.loc.ProjectRoot) {
-			continue
-		}
-		settings := filepath.Join(dir, ".codex")
-		if info, err := os.Stat(settings); err != nil || !info.IsDir() {
-			continue
-		}
-		if target, _ := realpath.Resolve(settings); target.Path == c.loc.CodexHome {
-			continue
-		}
-		if records.level(dir, c.loc.ProjectRoot, mainRoot) != Trusted {
-			layers = append(layers, Layer{Kind: LayerProject, File: filepath.Join(settings, configName), Skipped: true})
-			continue
-		}
-		l := readLayer(r, LayerProject, settings, configName)
-		l.Dir, l.tree = settings, withoutUserKeys(r, l.tree)
-		layers = append(layers, l)
-	}
-	return layers
-}
-
-// withoutUserKeys drops what would let a project choose its own trust, or
-// where a host sends its credentials.
-func withoutUserKeys(r *reader, tree *node) *node {
-	const message = "ignored: a project cannot set this"
-	for _, name := range []string{
-		"projects", "project_root_markers", "profile", "profiles", "notify", "otel",
-		"model_provider", "model_providers", "openai_base_url", "chatgpt_base_url",
-		"apps_mcp_product_sku", "responses_api_metadata",
-		"experimental_realtime_ws_base_url", "experimental_realtime_webrtc_call_base_url",
-	} {
-		if n := tree.Get(name); n != nil {
-			r.warn(originOf(n), message)
-			tree = tree.Without(name)
-		}
-	}
-	for _, name := range []string{"respect_system_proxy", "system_proxy_fallback", "credential_masking"} {
-		if n := tree.Get("features", name); n != nil {
-			r.warn(originOf(n), message)
-			tree = tree.Without("features", name)
-		}
-	}
-	return tree
 }

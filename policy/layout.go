@@ -38,7 +38,7 @@ func (p *Policy) lay(rules []rule) *layout {
 	for _, r := range rules {
 		l.place(r)
 	}
-	l.elsewhere = l.entries[root]
+	l.elsewhere = l.at(root)
 	if p.mode == DangerFullAccess {
 		return l
 	}
@@ -59,7 +59,7 @@ func (l *layout) place(r rule) {
 	}
 	now, _ := l.files.Resolve(r.Path)
 	intact := now.Exists && len(now.Links) == 0
-	if _, ruled := l.entries[now.Path]; ruled && l.isDenied(now.Path) {
+	if l.at(now.Path).Path == now.Path && l.isDenied(now.Path) {
 		return
 	}
 	// An absent .git is never opened: it could come back as a pointer to anywhere.
@@ -75,10 +75,10 @@ func (l *layout) place(r rule) {
 // deny hides whatever path leads to now.
 func (l *layout) deny(path string, origin Origin, sealed bool) realpath.Target {
 	target, _ := l.files.Resolve(path)
-	if e := (Entry{Path: target.Path, Origin: origin}); sealed {
-		l.seal(e)
+	if sealed {
+		l.seal(target.Path, &origin)
 	} else {
-		l.put(e)
+		l.put(Entry{Path: target.Path, Origin: origin})
 	}
 	return target
 }

@@ -18,6 +18,13 @@ type Limits struct {
 // Limits returns the caps on each command.
 func (p *Policy) Limits() Limits { return p.limits }
 
+// exceed reports whether any cap is higher than old's, or gone.
+func (l Limits) exceed(old Limits) bool {
+	return raises(old.Processes, l.Processes) || raises(old.Memory, l.Memory) || raises(old.FileSize, l.FileSize) || raises(old.WallTime, l.WallTime)
+}
+
+func raises[T ~int | ~int64](old, now T) bool { return old != 0 && (now == 0 || now > old) }
+
 func readLimits(r *reader, table *node) Limits {
 	get := r.table(table).Get
 	return Limits{

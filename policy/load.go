@@ -1,8 +1,28 @@
 package policy
 
-import (
-	"slices"
-)
+// Options are what a host or a command line adds to the configuration files.
+// With the zero value, the files decide for the current directory.
+type Options struct {
+	Dir     string   // the workspace (-C); "" is the current directory
+	AddDirs []string // more workspace roots (--add-dir), relative to Dir
+
+	// These beat every file and override, but not the requirements.
+	Mode              Mode           // -s
+	PermissionProfile string         // -P; Mode beats it
+	Approval          ApprovalPolicy // -a
+	Reviewer          Reviewer
+
+	Overrides      []string // "key=value" (-c)
+	Profile        string   // a configuration profile (-p)
+	NonInteractive bool     // nobody is there to ask: the defaults become read-only and never
+
+	Env       []string // where HOME, CODEX_HOME, TMPDIR and XDG_CACHE_HOME come from; nil is the process's
+	SystemDir string   // "" is /etc/codex
+
+	// TestRoot keeps a test's policy inside a directory: /tmp then means
+	// TestRoot/tmp, and no project root is looked for above it.
+	TestRoot string
+}
 
 // config is what Load learned from the files. Derived policies share it.
 type config struct {
@@ -48,12 +68,6 @@ func Load(opts Options) (*Policy, error) {
 	p.warnings = r.warnings
 	return p, nil
 }
-
-// Warnings returns what loaded but deserves a look.
-func (p *Policy) Warnings() []Warning { return slices.Clone(p.warnings) }
-
-// outranks reports whether a is set, in a higher layer than b.
-func outranks(a, b *node) bool { return a != nil && (b == nil || a.Source.Rank > b.Source.Rank) }
 
 // checkUnused checks the types of tables that the chosen mode may not read, so
 // that a mistake shows now and not on the day that the mode is switched.

@@ -122,12 +122,17 @@ func TestWarnings(t *testing.T) {
 		`approval_policy: this project loosens "untrusted"`:                               {user + "approval_policy = 'untrusted'" + trustRepo, project + "approval_policy = 'never'"},
 		"network_access: this project loosens false":                                      {user + "sandbox_workspace_write.network_access = false" + trustRepo, project + "sandbox_workspace_write.network_access = true"},
 		`this project loosens "deny"`:                                                     {profileP + "filesystem.'~/x' = 'deny'" + trustRepo, project + "permissions.p.filesystem.'~/x' = 'read'"},
+		`this project loosens "1G"`:                                                       {user + "cordon.limits.memory = '1G'" + trustRepo, project + "cordon.limits.memory = 0"},
+		`this project loosens 60`:                                                         {user + "cordon.limits.wall_time = 60" + trustRepo, project + "cordon.limits.wall_time = '2m'"},
+		`this project loosens ["PATH"]`:                                                   {user + "shell_environment_policy.include_only = ['PATH']" + trustRepo, project + "shell_environment_policy.include_only = []"},
+		`this project replaces the profile "p"`:                                           {profileP + "filesystem.'~/x' = 'deny'" + trustRepo, project + "default_permissions = ':workspace'"},
 		`is not allowed by the requirements`:                                              {user + "web_search = 'live'", requirements + "allowed_web_search_modes = ['cached']"},
 	} {
 		assert.Contains(t, warnings(load(t, policy.Options{}, files...).Policy), want)
 	}
 
-	quiet := load(t, policy.Options{}, project+"approval_policy = 'untrusted'\nsandbox_mode = 'read-only'", user+`model = "m"
+	quiet := load(t, policy.Options{}, project+"approval_policy = 'untrusted'\nsandbox_mode = 'read-only'\ncordon.limits.memory = '1M'", user+`model = "m"
+cordon.limits.memory = "1G"
 approval_policy = "never"
 sandbox_mode = "workspace-write"
 features = { web_search = true, undo = true }
@@ -140,10 +145,10 @@ command = "docs"`+trustRepo)
 }
 
 func TestExplain(t *testing.T) {
-	f := load(t, policy.Options{Dir: "repo/a", Mode: policy.WorkspaceWrite, Profile: "x", Overrides: []string{"sandbox_mode=read-only"}},
+	f := load(t, policy.Options{Dir: "repo/a", Mode: policy.WorkspaceWrite, Profile: "x.1", Overrides: []string{"sandbox_mode=read-only"}},
 		"repo/.git/HEAD", "repo/a/.codex/config.toml", project+"\nsandbox_workspace_write.network_access = true",
 		user+"sandbox_mode = 'danger-full-access'\nsandbox_workspace_write.network_access = false\nshell_environment_policy.set.A = 'hunter2'\n"+
-			"profiles.x.project_doc_max_bytes = 5\n[projects.'$ROOT/repo/a']\ntrust_level = 'untrusted'"+trustRepo)
+			"profiles.'x.1'.project_doc_max_bytes = 5\n[projects.'$ROOT/repo/a']\ntrust_level = 'untrusted'"+trustRepo)
 	settings := map[string]policy.Setting{}
 	for _, s := range f.Policy.Explain() {
 		assert.NotContains(t, settings, s.Key)
@@ -160,7 +165,7 @@ func TestExplain(t *testing.T) {
 	network := settings["sandbox_workspace_write.network_access"]
 	assert.Equal(t, policy.Origin{Layer: policy.LayerProject, File: f.Path("repo/.codex/config.toml"), Line: 2, Key: network.Key}, network.Origin)
 	assert.Equal(t, "false", network.Overrode[0].Value)
-	assert.Equal(t, policy.Origin{Layer: "profile", File: userFile, Line: 4, Key: "profiles.x.project_doc_max_bytes"}, settings["project_doc_max_bytes"].Origin)
+	assert.Equal(t, policy.Origin{Layer: "profile", File: userFile, Line: 4, Key: `profiles."x.1".project_doc_max_bytes`}, settings["project_doc_max_bytes"].Origin)
 	assert.Equal(t, `"…"`, settings["shell_environment_policy.set.A"].Value)
 	assert.Contains(t, f.Policy.Layers(), policy.Layer{Kind: policy.LayerProject, File: f.Path("repo/a/.codex/config.toml"), Skipped: true})
 }
@@ -302,4 +307,21 @@ func TestRequirementsJudgeByEffect(t *testing.T) {
 	want := policy.Approval{Policy: policy.ApprovalGranular, Reviewer: policy.ReviewerUser, MayUnconfine: true}
 	want.Granular.SandboxApproval = true
 	assert.Equal(t, want, f.Policy.Approval())
+}
+
+func TestAListedProfileCanOnlyBeNarrowed(t *testing.T) {
+	f := load(t, policy.Options{}, user+"cordon.network.domains = { 'bad.corp.test' = 'deny', 'other.test' = 'allow' }", requirements+`default_permissions = "org"
+allowed_permission_profiles.org = true
+[permissions.org]
+extends = ":workspace"
+limits.processes = 10
+network = { enabled = true, domains."*.corp.test" = "allow" }`)
+	f.Reachable("git.corp.test")
+	f.Unreachable("bad.corp.test", "other.test")
+
+	f.Derive(policy.Change{Limits: &policy.Limits{Processes: 5, Memory: 1 << 30}})
+	for _, processes := range []int{0, 11} {
+		_, err := f.Policy.Derive(policy.Change{Limits: &policy.Limits{Processes: processes}})
+		assert.ErrorIs(t, err, policy.ErrForbidden)
+	}
 }

@@ -156,11 +156,12 @@ func readHost(r *reader, pattern string, origin Origin) string {
 // buildNetwork lays a profile's network table, if there is one, over [cordon.network].
 func (c *config) buildNetwork(r *reader, profile *node, enabled bool) Network {
 	own := c.merged.Get("cordon", "network")
+	var denied []string
 	if c.must.profiles.imposed() && own != nil {
 		// The user may narrow an imposed profile, and that is all.
 		own = own.Without("unix_sockets").Without("host_ports").Without("allow_local_binding")
 		if profile.Get("domains") != nil {
-			own = nil
+			own, denied = nil, c.readNetwork(r, own).Deny
 		}
 	}
 	// Codex's switch for its proxy is a boolean, or a table with one.
@@ -170,6 +171,7 @@ func (c *config) buildNetwork(r *reader, profile *node, enabled bool) Network {
 	}
 	table := tomltree.Merge(own, profile)
 	n := c.readNetwork(r, table).Network
+	n.Deny = union(n.Deny, denied)
 	switch proxied := r.bool(proxy) || table.Get("domains") != nil; {
 	case !enabled:
 		n.Allow = nil

@@ -13,6 +13,25 @@ import (
 	"github.com/cordon/cordon/internal/realpath"
 )
 
+// Locations are the directories that a Policy was built around, with links
+// resolved. They need not exist.
+type Locations struct {
+	ProjectRoot string `json:"project_root"` // the nearest directory with a root marker, else the workspace
+	// InstructionsRoot is where the AGENTS.md chain starts. Unlike ProjectRoot,
+	// it may be marked by a .git directory that has no HEAD.
+	InstructionsRoot string `json:"instructions_root"`
+
+	Repository string `json:"repository"` // the Git worktree around the workspace, or ""
+	Home       string `json:"home"`
+	CodexHome  string `json:"codex_home"`
+	SystemDir  string `json:"system_dir"`
+	State      string `json:"state"`    // cordon's own files: "cordon" in the user's cache directory
+	TempDir    string `json:"temp_dir"` // $TMPDIR, or "" if that is unset
+}
+
+// Locations returns the directories that the policy was built around.
+func (p *Policy) Locations() Locations { return p.loc }
+
 // places are the directories that Options and the environment fix. No file
 // has a say in them.
 type places struct {
@@ -21,6 +40,7 @@ type places struct {
 	workspace []rule   // dir, then Options.AddDirs
 	temps     []string // /tmp and $TMPDIR, resolved
 
+	mainRoot        string // the repository's root, or that of the one it is a linked worktree of
 	looseRepository string // see findRoot
 	ceiling         string // Options.TestRoot
 
@@ -53,7 +73,8 @@ func findPlaces(opts Options) (places, error) {
 			return p, flag("--cd").errorf("%w", err)
 		}
 	}
-	dir := newRule(p.abs(cwd, opts.Dir), Write, implied, builtIn("the workspace"))
+	dir := rule{spelling: p.abs(cwd, opts.Dir), access: Write, kind: implied, origin: builtIn("the workspace")}
+	dir.Target, _ = files.Resolve(dir.spelling)
 	if !dir.IsDir {
 		return p, flag("--cd").errorf("%q is not a directory", opts.Dir)
 	}
@@ -91,6 +112,12 @@ func findPlaces(opts Options) (places, error) {
 		p.temps = append(p.temps, p.loc.TempDir)
 	}
 	p.loc.Repository, p.looseRepository = p.findRoot([]string{".git"})
+	p.mainRoot = p.loc.Repository
+	if dotGit := filepath.Join(p.mainRoot, ".git"); p.mainRoot != "" && !gitdir.Is(dotGit) {
+		if _, common, ok := gitdir.Worktree(dotGit); ok && isDotGit(common) {
+			p.mainRoot = filepath.Dir(common)
+		}
+	}
 	return p, nil
 }
 
@@ -135,4 +162,15 @@ func (p *places) findRoot(markers []string) (strict, loose string) {
 		}
 	}
 	return "", loose
+}
+
+// projectDirs returns the directories from the project root down to the workspace.
+func (p *places) projectDirs() (dirs []string) {
+	for dir := range pathtree.Lineage(p.dir) {
+		if pathtree.Within(dir, p.loc.ProjectRoot) {
+			dirs = append(dirs, dir)
+		}
+	}
+	slices.Reverse(dirs)
+	return dirs
 }

@@ -1,18 +1,20 @@
 package policy
 
 import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 	"sync/atomic"
 )
 
-// Mode is the broad kind of a Policy, as in Codex's sandbox_mode.
-type Mode string
-
-// The modes. A permission profile counts as WorkspaceWrite if it makes anything writable.
-const (
-	ReadOnly         Mode = "read-only"
-	WorkspaceWrite   Mode = "workspace-write"
-	DangerFullAccess Mode = "danger-full-access"
-)
+// A Policy is made in three steps:
+//
+//  1. Load finds the places, and merges the layers into a config (load.go).
+//  2. A choice of mode or profile becomes permissions: rules, globs, a network
+//     and limits, within the requirements (choice.go). Derive starts here.
+//  3. Check and Scan lay the rules over the file system as a table of entries,
+//     and add what is protected or hidden by default (layout.go).
 
 // Policy is one permission set. Its rules never change, and it is safe for
 // concurrent use.
@@ -27,28 +29,24 @@ type Policy struct {
 	latest atomic.Pointer[table]
 }
 
-// Mode returns the kind of policy. DangerFullAccess, and nothing else, means
-// that commands are not confined.
-func (p *Policy) Mode() Mode { return p.mode }
-
 // Dir returns the workspace, with links resolved.
 func (p *Policy) Dir() string { return p.dir }
 
-// Locations are the directories that a Policy was built around, with links
-// resolved. They need not exist.
-type Locations struct {
-	ProjectRoot string `json:"project_root"` // the nearest directory with a root marker, else the workspace
-	// InstructionsRoot is where the AGENTS.md chain starts. Unlike ProjectRoot,
-	// it may be marked by a .git directory that has no HEAD.
-	InstructionsRoot string `json:"instructions_root"`
+// Warnings returns what loaded but deserves a look.
+func (p *Policy) Warnings() []Warning { return slices.Clone(p.warnings) }
 
-	Repository string `json:"repository"` // the Git worktree around the workspace, or ""
-	Home       string `json:"home"`
-	CodexHome  string `json:"codex_home"`
-	SystemDir  string `json:"system_dir"`
-	State      string `json:"state"`    // cordon's own files: "cordon" in the user's cache directory
-	TempDir    string `json:"temp_dir"` // $TMPDIR, or "" if that is unset
+// String describes the policy in a few lines, as its rules were written: what
+// is protected or hidden by default comes from [Policy.Scan].
+func (p *Policy) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s, approval %s, network %s", p.mode, p.approval.Policy, p.network.Mode)
+	rules := slices.Clone(p.rules)
+	slices.SortStableFunc(rules, func(a, b rule) int { return cmp.Compare(a.Path, b.Path) })
+	for _, r := range rules {
+		fmt.Fprintf(&b, "\n%-5s %q", r.access, r.Path)
+	}
+	for _, g := range p.globs {
+		fmt.Fprintf(&b, "\n%-5s %q in %q", Deny, g.pattern, g.base)
+	}
+	return b.String()
 }
-
-// Locations returns the directories that the policy was built around.
-func (p *Policy) Locations() Locations { return p.loc }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/internal/gitdir"
-	"github.com/cordon/cordon/internal/pathtree"
 	"github.com/cordon/cordon/internal/realpath"
 )
 
@@ -47,10 +46,8 @@ func (l *layout) protectRoots(rules []rule) {
 			}
 		}
 	}
-	for dir := range pathtree.Lineage(c.dir) {
-		if pathtree.Within(dir, c.loc.ProjectRoot) {
-			l.protectName(realpath.Child(dir, ".codex"))
-		}
+	for _, dir := range c.projectDirs() {
+		l.protectName(realpath.Child(dir, ".codex"))
 	}
 	if c.loc.Repository != "" {
 		l.protectName(realpath.Child(c.loc.Repository, ".git"))

@@ -85,7 +85,7 @@ func TestCheckResolvesAsTheKernelDoes(t *testing.T) {
 	}
 	f := load(t, auto, "repo/out -> ../elsewhere/deep", "elsewhere/deep/", "repo/dangling -> ../elsewhere/new", "repo/key -> ../home/.ssh/id")
 	f.ReadOnly("repo/out/../f", "repo/dangling", "repo/absent/../out/f")
-	f.Denied("repo/key", "repo/a\x00b")
+	f.Denied("repo/key", "repo/a\x00b", "repo"+strings.Repeat("/a", 3000))
 	assert.Equal(t, policy.Write, f.Policy.Check("relative").Access)
 }
 
@@ -214,6 +214,14 @@ func TestDenyGlobs(t *testing.T) {
 
 	load(t, policy.Options{Dir: "we[i]rd{a,b}"}, "we[i]rd{a,b}/x.env", inWorkspace+"'*.env' = 'deny'").Denied("we[i]rd{a,b}/x.env")
 	load(t, policy.Options{}, "repo/x.env -> ../out/real", "out/real", inWorkspace+"'*.env' = 'deny'").Denied("out/real")
+}
+
+func TestGlobsMatchWhateverTheyEndIn(t *testing.T) {
+	for _, pattern := range []string{"**/k.pem", "a/*.pe?", "*/k.pe[lm]", "**/*.{pem,key}", "*/{x/y,k}.pem", "[a]/**", "?/k*"} {
+		f := load(t, auto, "repo/a/k.pem", "repo/b/other").Derive(policy.Change{Deny: []string{pattern}})
+		f.Denied("repo/a/k.pem")
+		f.Writable("repo/b/other")
+	}
 }
 
 func TestScanSeesNewMatches(t *testing.T) {

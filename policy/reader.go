@@ -140,18 +140,5 @@ func option[T ~string](r *reader, value T, origin Origin, values ...T) T {
 	return value
 }
 
-// alternatives gives `"a", "b" or "c"`.
-func alternatives[T ~string](values []T) string {
-	var b strings.Builder
-	for i, v := range values {
-		switch {
-		case i == 0:
-		case i == len(values)-1:
-			b.WriteString(" or ")
-		default:
-			b.WriteString(", ")
-		}
-		b.WriteString(strconv.Quote(string(v)))
-	}
-	return b.String()
-}
+// outranks reports whether a is set, in a higher layer than b.
+func outranks(a, b *node) bool { return a != nil && (b == nil || a.Source.Rank > b.Source.Rank) }

@@ -28,7 +28,7 @@ const (
 )
 
 func newRule(path string, access Access, kind ruleKind, origin Origin) rule {
-	target, _ := realpath.Resolve(path) // a loop leads to nothing that exists
+	target, _ := realpath.Resolve(path) // an error leaves a path that does not exist
 	return rule{Target: target, spelling: path, access: access, kind: kind, origin: origin}
 }
 

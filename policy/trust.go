@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/internal/atomicfile"
-	"github.com/cordon/cordon/internal/gitdir"
 	"github.com/cordon/cordon/internal/pathtree"
 	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/internal/tomltree"
@@ -30,7 +29,7 @@ func (p *Policy) Trust() TrustLevel { return p.trust }
 // SetTrust records a level, Trusted or Untrusted, in the user's config.toml,
 // and returns the directory that it is recorded for: the workspace if that has
 // an entry or no repository, else the main repository's root. The rest of the
-// file stays as it is, and writers wait for one another. Of opts it uses Dir
+// text stays as it is, and writers wait for one another. Of opts it uses Dir
 // and Env. Policies already loaded do not change.
 func SetTrust(ctx context.Context, opts Options, level TrustLevel) (dir string, err error) {
 	if level != Trusted && level != Untrusted {
@@ -49,7 +48,7 @@ func SetTrust(ctx context.Context, opts Options, level TrustLevel) (dir string, 
 		// A bad level is no obstacle to writing a good one.
 		records := p.readTrust(new(reader), tree)
 		if dir = p.dir; len(records[dir]) == 0 {
-			dir = cmp.Or(p.mainRoot(), dir)
+			dir = cmp.Or(p.mainRoot, dir)
 		}
 		keys := []string{dir}
 		if len(records[dir]) > 0 {
@@ -128,8 +127,8 @@ func (p *places) trustKeys() map[string]string {
 	for dir := range pathtree.Lineage(p.dir) {
 		dirs[dir] = dir
 	}
-	if root := p.mainRoot(); root != "" {
-		dirs[root] = root
+	if p.mainRoot != "" {
+		dirs[p.mainRoot] = p.mainRoot
 	}
 	return dirs
 }
@@ -171,16 +170,4 @@ func compareBool(a, b bool) int {
 		return 1
 	}
 	return -1
-}
-
-// mainRoot returns the root of the repository that the workspace is in, or is
-// a linked worktree of, or "".
-func (p *places) mainRoot() string {
-	if p.loc.Repository == "" {
-		return ""
-	}
-	if _, common, ok := gitdir.Worktree(filepath.Join(p.loc.Repository, ".git")); ok && isDotGit(common) {
-		return filepath.Dir(common)
-	}
-	return p.loc.Repository
 }

@@ -22,11 +22,9 @@ var (
 	ErrTooLarge   = errors.New("file too large")
 )
 
-const openFlags = os.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY
-
 // Read returns the text of a regular file of at most limit bytes.
 func Read(path string, limit int64) ([]byte, error) {
-	f, err := Open(path)
+	f, err := openRegular(path)
 	if err != nil {
 		return nil, err
 	}
@@ -42,11 +40,6 @@ func Read(path string, limit int64) ([]byte, error) {
 	return text, err
 }
 
-// Open opens a regular file, following links.
-func Open(path string) (*os.File, error) {
-	return regular(os.OpenFile(path, openFlags, 0))
-}
-
 // Decode is Read's decoding as a stream, for callers that want only the start of a file.
 func Decode(r io.Reader) io.Reader { return transform.NewReader(r, decoder()) }
 
@@ -58,7 +51,8 @@ func Absent(err error) bool {
 
 func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
-func regular(f *os.File, err error) (*os.File, error) {
+func openRegular(path string) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return nil, err
 	}

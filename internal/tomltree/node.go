@@ -49,7 +49,6 @@ const (
 	impliedTable // a, given [a.b]
 	dottedTable  // a, given a.b = 1
 	inlineTable  // { }
-
 )
 
 const indexFromSize = 12
@@ -159,7 +158,10 @@ func (n *Node) From(src *Source) *Node {
 }
 
 // Key returns the dotted key that n was written under. An array's members have the array's.
-func (n *Node) Key() string {
+func (n *Node) Key() string { return n.KeyBelow(0) }
+
+// KeyBelow is Key without so many of its first names.
+func (n *Node) KeyBelow(levels int) string {
 	var names []string
 	for ; n.parent != nil; n = n.parent {
 		if n.parent.IsTable() {
@@ -167,7 +169,7 @@ func (n *Node) Key() string {
 		}
 	}
 	slices.Reverse(names)
-	return joinKey(names)
+	return joinKey(names[min(levels, len(names)):])
 }
 
 // String returns the value much as TOML writes it, on one line.

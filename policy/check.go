@@ -1,12 +1,26 @@
 package policy
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/internal/pathtree"
 	"github.com/cordon/cordon/internal/realpath"
 )
+
+// Check returns the entry that decides what may be done to path, which need
+// not exist. A relative path starts at the workspace. Links are followed,
+// except that a loop, a link in a denied directory and a path too long for the
+// system are denied.
+//
+// Check looks only along the path and walks nothing. So it learns that a
+// directory is the far end of a link or a .git file in some nested folder
+// only from a Scan, which building a sandbox makes.
+func (p *Policy) Check(path string) Entry {
+	_, e := p.Checker()(path)
+	return e
+}
 
 // Checker returns [Policy.Check] for many paths at one moment: it examines
 // each directory once, so it is for brief use by one goroutine. It also gives
@@ -48,5 +62,18 @@ func (p *Policy) Checker() func(path string) (resolved string, e Entry) {
 			return "", e
 		}
 		return target.Path, e
+	}
+}
+
+// visit does for one path what Scan's walk does on meeting it.
+func (l *layout) visit(path string) {
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	if dir == path {
+		return
+	}
+	if g := firstMatch(l.globsIn(dir), dir, name); g != nil && l.present(path) {
+		l.denyMatch(path, g)
+	} else if isProtectedName(name) && l.searched(dir) && l.present(path) {
+		l.protectName(path)
 	}
 }

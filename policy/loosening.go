@@ -1,41 +1,9 @@
 package policy
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 )
-
-// warnOfIdleSettings points out grants that were asked for and do nothing.
-func (p *Policy) warnOfIdleSettings(r *reader) {
-	if n := p.merged.Get("sandbox_workspace_write"); n != nil && p.choice.profile != "" {
-		r.warn(originOf(n), "ignored, because %s selects a permission profile", p.choice.origin)
-	} else if n != nil && p.choice.mode == WorkspaceWrite && p.must.profiles.imposed() {
-		r.warn(originOf(n), "ignored, because of %s", p.must.profiles.origin)
-	}
-	if p.mode == ReadOnly && p.choice.profile == "" && len(p.options.AddDirs) > 0 {
-		r.warn(flag("--add-dir"), "grants nothing under read-only; add -s workspace-write")
-	}
-	for _, rule := range p.rules {
-		if rule.access != Write || rule.kind != named || rule.Exists {
-			continue
-		}
-		if strings.ContainsAny(rule.spelling, "$%*") || strings.Contains(rule.spelling, string(filepath.Separator)+"~") {
-			r.warn(rule.origin, "%s does not exist; variables, globs and ~user are not expanded", rule.Path)
-		} else if p.choice.profile == "" {
-			r.warn(rule.origin, "%s does not exist, so it grants nothing", rule.Path)
-		}
-	}
-	own := p.merged.Get("cordon")
-	if n := own.Get("network", "domains"); n != nil && p.choice.mode == WorkspaceWrite && p.network.Mode == NetworkOff {
-		r.warn(originOf(n), "the network is off; set sandbox_workspace_write.network_access = true")
-	}
-	for _, n := range own.Children() {
-		if p.mode == DangerFullAccess {
-			r.warn(originOf(n), "not enforced under danger-full-access")
-		}
-	}
-}
 
 // warnOfLoosening shows where a trusted project allows more than the user's own files.
 func (p *Policy) warnOfLoosening(r *reader) {
@@ -52,6 +20,8 @@ func (p *Policy) warnOfLoosening(r *reader) {
 			r.warn(p.choice.origin, "this project loosens %s, set by %s, to %q", profile, originOf(profile), p.choice)
 		case p.mode == DangerFullAccess && (profile == nil || looseness(profile.Value) > looseness(string(p.mode))):
 			r.warn(p.choice.origin, "this project turns the sandbox off")
+		case profile != nil && looseness(profile.Value) == unranked && p.choice.profile != "" && profile.Value != p.choice.profile:
+			r.warn(p.choice.origin, "this project replaces the profile %s, set by %s, and its denials with %q", profile, originOf(profile), p.choice)
 		}
 	}
 	for n := range p.ownedValues() {
@@ -74,6 +44,10 @@ func belowProjects(n *node) *node {
 }
 
 func loosens(old, n *node) bool {
+	r := new(reader) // a bad value that was overridden is no error
+	if strings.HasPrefix(n.Key(), "shell_environment_policy.set.") {
+		return false
+	}
 	switch n.Name {
 	case "exclude_slash_tmp", "exclude_tmpdir_env_var":
 		return old.Value == true && n.Value == false
@@ -83,8 +57,14 @@ func loosens(old, n *node) bool {
 		return hasMore(n, old)
 	case "exclude":
 		return hasMore(old, n)
+	case "include_only":
+		return len(old.Children()) > 0 && (len(n.Children()) == 0 || hasMore(n, old))
+	case "processes", "memory", "file_size":
+		return raises(r.size(old), r.size(n))
+	case "wall_time":
+		return raises(r.duration(old), r.duration(n))
 	}
-	return !strings.HasPrefix(n.Key(), "shell_environment_policy.set.") && looseness(old.Value) < looseness(n.Value) && looseness(n.Value) < unranked
+	return looseness(old.Value) < looseness(n.Value) && looseness(n.Value) < unranked
 }
 
 // hasMore reports whether array a has a member that b lacks.

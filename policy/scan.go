@@ -19,6 +19,24 @@ const (
 	maxWalk      = 2_000_000
 )
 
+// Scan returns every entry that a sandbox must enforce, one for each path and
+// sorted by path. The root directory always has one. Absent paths are listed
+// if they must stay absent.
+//
+// It makes one walk, for protected names in the top five levels of each
+// writable root and for the matches of deny globs. It fails if that would
+// take more than two million names.
+func (p *Policy) Scan() ([]Entry, error) { return p.scan(maxWalk) }
+
+func (p *Policy) scan(limit int) ([]Entry, error) {
+	l := p.lay(p.rules)
+	if err := l.walk(limit); err != nil {
+		return nil, err
+	}
+	p.latest.Store(l.table)
+	return l.list(), nil
+}
+
 // isSkipped names the folders that tools fill, which are large and which
 // nobody works in. Deny globs look inside them all the same.
 func isSkipped(name string) bool {
@@ -50,19 +68,6 @@ func (l *layout) searched(dir string) bool {
 	return false
 }
 
-// visit does for one path what the walk does on meeting it.
-func (l *layout) visit(path string) {
-	dir, name := filepath.Dir(path), filepath.Base(path)
-	if dir == path {
-		return
-	}
-	if g := firstMatch(l.globsIn(dir), dir, name); g != nil && l.present(path) {
-		l.denyMatch(path, g)
-	} else if isProtectedName(name) && l.searched(dir) && l.present(path) {
-		l.protectName(path)
-	}
-}
-
 func (l *layout) globsIn(dir string) (globs []*glob) {
 	for i := range l.policy.globs {
 		if g := &l.policy.globs[i]; g.reaches(dir) {
@@ -70,15 +75,6 @@ func (l *layout) globsIn(dir string) (globs []*glob) {
 		}
 	}
 	return globs
-}
-
-func firstMatch(globs []*glob, dir, name string) *glob {
-	for _, g := range globs {
-		if g.matches(dir, name) {
-			return g
-		}
-	}
-	return nil
 }
 
 func (l *layout) denyMatch(path string, g *glob) {
@@ -115,7 +111,7 @@ func (w *walker) enter(dir string) error {
 	if !searched && len(globs) == 0 {
 		return nil
 	}
-	files, err := listDir(dir)
+	files, err := os.ReadDir(dir)
 	if err != nil {
 		return w.unlisted(dir, globs, err)
 	}
@@ -128,7 +124,7 @@ func (w *walker) enter(dir string) error {
 			if path := realpath.Child(dir, name); realpath.MayBeLink(f.Type()) {
 				w.denyMatch(path, g)
 			} else {
-				w.seal(Entry{Path: path, Origin: g.origin})
+				w.seal(path, &g.origin)
 			}
 			continue
 		}
@@ -155,7 +151,7 @@ func (w *walker) unlisted(dir string, globs []*glob, err error) error {
 	case !errors.Is(err, fs.ErrPermission):
 		return err
 	case len(globs) > 0:
-		w.seal(Entry{Path: dir, Origin: globs[0].origin})
+		w.seal(dir, &globs[0].origin)
 	case !w.roots[dir]:
 		w.protect(dir, false, builtIn("it cannot be searched for protected names"))
 	}
@@ -167,14 +163,4 @@ func (w *walker) tooLarge(dir string, globs []*glob) error {
 		return globs[0].origin.errorf("gave up at %s after %d names: narrow the glob, or set glob_scan_max_depth", dir, w.limit)
 	}
 	return w.at(dir).Origin.errorf("gave up looking for protected names at %s after %d names: choose a narrower writable root", dir, w.limit)
-}
-
-// listDir is os.ReadDir without the sorting.
-func listDir(dir string) ([]fs.DirEntry, error) {
-	f, err := os.OpenFile(dir, os.O_RDONLY|openDirectory, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return f.ReadDir(-1)
 }

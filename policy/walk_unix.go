@@ -1,7 +1,0 @@
-//go:build unix
-
-package policy
-
-import "syscall"
-
-const openDirectory = syscall.O_DIRECTORY

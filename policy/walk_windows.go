@@ -1,3 +1,0 @@
-package policy
-
-const openDirectory = 0
