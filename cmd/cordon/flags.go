@@ -80,6 +80,9 @@ func (g *globals) load() (*policy.Policy, error) {
 }
 
 func (g *globals) loadQuietly() (*policy.Policy, error) {
+	if err := g.checkNotEmpty(); err != nil {
+		return nil, err
+	}
 	o := g.options
 	if g.yolo {
 		if g.fullAuto || g.approveForMe || o.Mode != "" || o.Approval != "" || o.PermissionProfile != "" {
@@ -100,6 +103,16 @@ func (g *globals) loadQuietly() (*policy.Policy, error) {
 		}
 	}
 	return policy.Load(o)
+}
+
+// checkNotEmpty keeps -s "$UNSET" from passing for no choice, which may allow more.
+func (g *globals) checkNotEmpty() error {
+	for _, name := range []string{"sandbox", "ask-for-approval", "profile", "permission-profile", "cd"} {
+		if flag := g.root.PersistentFlags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf(`--%s: got "", want a value`, name)
+		}
+	}
+	return nil
 }
 
 func (g *globals) warn(message string) {

@@ -51,7 +51,11 @@ With paths, show only what commands may do to each, and why.`,
   cordon status -s workspace-write .git/hooks ~/.ssh
   cordon status --json | jq .warnings`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			p, err := g.loadQuietly()
+			load := g.loadQuietly // the report has the warnings
+			if len(paths) > 0 {
+				load = g.load
+			}
+			p, err := load()
 			if err != nil {
 				return err
 			}

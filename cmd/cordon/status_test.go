@@ -43,12 +43,15 @@ func TestBadInputExitsTwo(t *testing.T) {
 	for args, want := range map[string]string{
 		"status -s rw": `"rw"`, "status --yolo -s read-only": "--yolo", "status --bogus": "--bogus",
 		"status -C absent": `"absent"`, "stats": "status", "trust -C . .": "both",
+		"status --sandbox=": `--sandbox: got ""`, "trust --cd=": `--cd: got ""`,
 	} {
 		stdout, stderr, status := invoke(strings.Fields(args)...)
 		assert.Equal(t, 2, status, args)
 		assert.Contains(t, stderr, want)
 		assert.Empty(t, stdout)
 	}
+	_, _, status := invoke("trust", "")
+	assert.Equal(t, 2, status)
 }
 
 func TestCommandChoosesItsFailureStatus(t *testing.T) {
@@ -94,7 +97,8 @@ cordon.network.host_ports = [5432]
 	assert.NotContains(t, stdout+asJSON, "hunter2")
 	assert.NotContains(t, asJSON, "null")
 
-	stdout, _, _ = invoke("status", "-s", "workspace-write", ".codex/x", "new\x1b[2J")
+	stdout, stderr, _ := invoke("status", "-s", "workspace-write", ".codex/x", "new\x1b[2J")
+	assert.Contains(t, stderr, "did you mean")
 	assert.Regexp(t, `^ +read +\.codex/x .*protected name.*\n +write +new\\x1b\[2J `, stdout)
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,9 @@ their settings, rules and hooks, and can turn the sandbox off. Read them first.`
   cordon trust --revoke ~/src/downloaded`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := g.checkNotEmpty(); err != nil {
+				return err
+			}
 			opts, level := g.options, policy.Trusted
 			if revoke {
 				level = policy.Untrusted
@@ -28,7 +32,9 @@ their settings, rules and hooks, and can turn the sandbox off. Read them first.`
 				if opts.Dir != "" {
 					return fmt.Errorf("both -C %q and %q name the project", opts.Dir, args[0])
 				}
-				opts.Dir = args[0]
+				if opts.Dir = args[0]; opts.Dir == "" {
+					return errors.New(`"" is not a directory`)
+				}
 			}
 			dir, err := policy.SetTrust(cmd.Context(), opts, level)
 			if err != nil {
