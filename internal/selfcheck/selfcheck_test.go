@@ -3,6 +3,7 @@ package selfcheck
 import (
 	"context"
 	"errors"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,7 +43,9 @@ func unconfined(ctx context.Context, args ...string) *exec.Cmd {
 // This shows that no attempt fails for some reason other than a sandbox.
 func TestEveryAttemptCanSucceed(t *testing.T) {
 	s, guarantees := prepare(t), All()
-	if runtime.GOOS == "windows" { // Wine has no Unix sockets
+	if l, err := net.Listen("unix", s.path(socket)); err == nil {
+		require.NoError(t, l.Close())
+	} else if runtime.GOOS == "windows" { // as under Wine
 		guarantees = slices.DeleteFunc(guarantees, func(g Guarantee) bool { return g == Sockets })
 	}
 	outcomes, err := s.Try(t.Context(), unconfined, guarantees...)
