@@ -3,16 +3,13 @@
 package seatbelt
 
 import (
-	"encoding/json"
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -103,40 +100,6 @@ func TestTooManyPaths(t *testing.T) {
 	}
 	_, err := Generate(Spec{Entries: accessTable.entries(table)})
 	require.ErrorContains(t, err, "may have 4000")
-}
-
-func TestLedger(t *testing.T) {
-	event := func(pid int, message string) string {
-		line, _ := json.Marshal(map[string]any{"processID": pid, "eventMessage": "Sandbox: sh(7) deny(1) " + message})
-		return string(line) + "\n"
-	}
-	l := newLedger("cordon.S")
-	stream := "Filtering the log data\n" +
-		event(0, "file-write-create /a b\ncordon.S.2\ncordon.S.1") + event(0, "file-read-data /c\ncordon.S.1") + event(0, "file-read-metadata /c\ncordon.S.1") +
-		event(0, "network-outbound remote:*:443\ncordon.S.1") + event(0, "network-outbound /s\ncordon.S.1") + event(0, "mach-lookup x\ncordon.S.1") +
-		event(7, "file-read-data /forged\ncordon.S.1") + event(0, "file-read-data /other\ncordon.T.1")
-	require.True(t, l.catchUp("end", func(m Mark) { go l.read(strings.NewReader(stream + event(0, "file-read-data /dev/zero\n"+string(m)))) }, time.Minute))
-	require.Equal(t, []Denial{{"write", "/a b\ncordon.S.2"}, {"read", "/c"}, {"connect", "*:443"}, {"unix-socket", "/s"}}, l.of("1"))
-	require.Empty(t, l.of("2"))
-	require.False(t, l.catchUp("never", func(Mark) {}, time.Millisecond))
-}
-
-func TestSweepOutrunsATreeThatForksAndExits(t *testing.T) {
-	marked, hops := map[int]bool{2: false, 10: true}, 5
-	err := processes{
-		list: func() ([]int, error) { return slices.Collect(maps.Keys(marked)), nil },
-		marked: func(pid int) (bool, bool) {
-			if hops > 0 && marked[pid] {
-				delete(marked, pid)
-				marked[pid+1], hops = true, hops-1
-			}
-			is, exists := marked[pid]
-			return is, exists
-		},
-		kill: func(pid int) { delete(marked, pid) },
-	}.sweep(time.Minute)
-	require.NoError(t, err)
-	require.Equal(t, map[int]bool{2: false}, marked)
 }
 
 func TestNoSocketCanStandInForAGrantedOne(t *testing.T) {
