@@ -73,6 +73,28 @@ func TestSignalToTheGroup(t *testing.T) {
 	})
 }
 
+// The keeper ignores signals, and the runtime blocks them around a fork.
+func TestCommandsStartWithTheUsualSignals(t *testing.T) {
+	status := []string{"grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status"}
+	bare, err := exec.Command(status[0], status[1:]...).Output()
+	require.NoError(t, err)
+	each(t, backends(), func(t *testing.T, w *world) {
+		require.Equal(t, string(bare), w.run(w.place(exec.Command(status[0], status[1:]...))).out)
+	})
+}
+
+func TestKeeperOutlivesCatchableSignals(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		keeper := sandbox.KeeperPID(w.sandbox())
+		for sig := unix.SIGHUP; sig <= unix.SIGSYS; sig++ {
+			if sig != unix.SIGKILL && sig != unix.SIGSTOP {
+				require.NoError(t, unix.Kill(keeper, sig))
+			}
+		}
+		require.Equal(t, "alive\n", w.do("say alive"))
+	})
+}
+
 func TestArgumentsAreBytes(t *testing.T) {
 	likeBare(t, func(t *testing.T, w *world) {
 		args := []string{"", "two words", "\xff\n*", "cordon", strings.Repeat("x", 100_000)}

@@ -1,3 +1,9 @@
+// Reading the cgroup's CPU limit and naming memory mappings slow every start.
+//
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
+//go:debug decoratemappings=0
+
 // Command cordon runs commands in a sandbox that Codex CLI's configuration
 // describes, and explains that configuration.
 package main

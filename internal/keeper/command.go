@@ -22,7 +22,7 @@ import (
 
 // grace is how long, in milliseconds, the rest of a group that was asked to
 // stop has to do so, once the command itself has ended.
-const grace = 500
+const grace = 1000
 
 // command is one launch, from its request until its client lets go.
 type command struct {

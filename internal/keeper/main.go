@@ -4,10 +4,9 @@ package keeper
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
+	"math"
 	"os"
-	"os/signal"
 	"runtime"
 	"slices"
 	"strconv"
@@ -23,6 +22,7 @@ import (
 	"github.com/cordon/cordon/internal/mounts"
 	"github.com/cordon/cordon/internal/plan"
 	"github.com/cordon/cordon/internal/proctag"
+	"github.com/cordon/cordon/internal/stub"
 	"github.com/cordon/cordon/internal/supervisor"
 	"github.com/cordon/cordon/internal/termrelay"
 	"github.com/cordon/cordon/internal/wire"
@@ -35,9 +35,12 @@ const (
 )
 
 // environment is the host's, which its init functions may need, with the
-// runtime settings that spawner.go explains.
+// runtime settings that spawner.go explains. The others only quicken the start.
 func environment() []string {
-	own := []string{marker + "=1", "GOGC=off", "GOMEMLIMIT=off", "GOMAXPROCS=" + strconv.Itoa(min(max(runtime.NumCPU(), 2), 6)), "GODEBUG=asyncpreemptoff=1", "GOTRACEBACK=none"}
+	own := []string{
+		marker + "=1", "GOGC=off", "GOMEMLIMIT=off", "GOMAXPROCS=" + strconv.Itoa(min(max(runtime.NumCPU(), 2), 6)), "GOTRACEBACK=none",
+		"GODEBUG=asyncpreemptoff=1,containermaxprocs=0,updatemaxprocs=0,decoratemappings=0", "MALLOC_ARENA_MAX=1",
+	}
 	return append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.ContainsFunc(own, func(o string) bool { return strings.HasPrefix(o, name+"=") })
@@ -77,19 +80,15 @@ func (k *keeper) run() {
 	k.unlock = func() {}
 	control, _ := os.NewFile(controlFD, "host").SyscallConn()
 	k.host = control
-	var err error
-	var early, prepared sync.WaitGroup
-	early.Go(discardSignals)
-	prepared.Go(func() { err = k.prepare() })
-	_, lost := receive(control, &k.boot)
-	if prepared.Wait(); lost != nil || k.Version != version {
+	err := k.prepare()
+	if _, lost := receive(control, &k.boot); lost != nil || k.Version != version {
 		err = cmp.Or(lost, errGarbled)
 	}
 	var socket int
 	if err == nil {
 		socket, err = k.setUp()
 	}
-	if early.Wait(); err != nil {
+	if err != nil {
 		_ = send(control, &Answer{Failure: failure("", err)})
 		syscall.Exit(0)
 	}
@@ -111,17 +110,13 @@ func (k *keeper) prepare() error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return err
 	}
+	stub.DiscardFatalSignals()
 	unix.Umask(0)
 	k.unsupervisable = supervisor.Check()
 	// Whatever the host leaked must reach no command.
-	fds, err := os.ReadDir("/proc/self/fd")
+	err := unix.CloseRange(controlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	if err != nil {
-		return fmt.Errorf("/proc is needed: %w", err)
-	}
-	for _, entry := range fds {
-		if fd, _ := strconv.Atoi(entry.Name()); fd >= controlFD {
-			unix.CloseOnExec(fd)
-		}
+		return os.NewSyscallError("close_range", err)
 	}
 	if os.Getpid() != 1 {
 		return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -130,14 +125,6 @@ func (k *keeper) prepare() error {
 		return failure(Namespaces, err)
 	}
 	return nil
-}
-
-// discardSignals catches the signals that would end a Go program. To ignore
-// them instead would have commands ignore them too.
-func discardSignals() {
-	fatal := []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP, unix.SIGABRT,
-		unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGTERM, unix.SIGSTKFLT, unix.SIGSYS}
-	signal.Notify(make(chan os.Signal, 1), slices.DeleteFunc(fatal, signal.Ignored)...)
 }
 
 // kill ends the processes with these tags or, if it cannot, the whole sandbox.

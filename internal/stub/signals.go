@@ -49,6 +49,19 @@ func relayed(sig syscall.Signal) bool {
 	return true
 }
 
+// DiscardFatalSignals ignores the signals that would end a Go program. Unlike
+// with signal.Ignore, children do not inherit that: the runtime still takes the
+// signals for handled, and so resets them after a fork.
+func DiscardFatalSignals() {
+	const ignore = 1 // SIG_IGN
+	for _, sig := range []syscall.Signal{
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGABRT,
+		syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGTERM, syscall.SIGSTKFLT, syscall.SIGSYS,
+	} {
+		swapAction(sig, &sigaction{handler: ignore}, nil)
+	}
+}
+
 // DieOf ends this process by sig, without a core file of its own. It returns
 // a shell's status for sig only if the signal had no effect.
 func DieOf(sig syscall.Signal) int {
