@@ -291,6 +291,17 @@ func TestGuardRescan(t *testing.T) {
 	})
 }
 
+func TestGuardRescanHidesWhatWasOnlyProtected(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.permit("'**/.aws' = 'deny'")
+		w.sandbox()
+		w.write(".aws/credentials=" + secret)
+		w.do("say the guard is up")
+		require.NoError(t, w.sandbox().Rescan())
+		w.breached(strings.Contains(w.try("read .aws/credentials").out, secret))
+	})
+}
+
 // A link in place of a writable root would redirect the next sandbox's grant.
 func TestGuardRootsStayPut(t *testing.T) {
 	each(t, everySetting(), func(_ *testing.T, w *world) {

@@ -50,7 +50,7 @@ func (k *keeper) update(entries []policy.Entry) error {
 	if k.view == nil {
 		return nil
 	}
-	return k.mount(t, k.view.Update)
+	return k.mount(t, k.layered, k.view.Update)
 }
 
 func tcpSocket(family int) (int, error) {

@@ -3,18 +3,14 @@
 package keeper
 
 import (
-	"cmp"
 	"errors"
 	"os"
-	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon/cordon/internal/caches"
 	"github.com/cordon/cordon/internal/proctag"
 	"github.com/cordon/cordon/internal/wire"
 	"github.com/cordon/cordon/policy"
@@ -33,23 +29,6 @@ type command struct {
 	child   *child
 
 	terminated, groupSignalled atomic.Bool
-}
-
-func (k *keeper) accept(listener *os.File) {
-	raw, _ := listener.SyscallConn()
-	k.end(raw.Read(func(fd uintptr) bool {
-		for {
-			conn, _, err := unix.Accept4(int(fd), unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
-			switch {
-			case err == nil:
-				go k.serve(os.NewFile(uintptr(conn), "client"))
-			case errors.Is(err, unix.EAGAIN):
-				return false
-			default: // out of descriptors, until some command ends
-				time.Sleep(10 * time.Millisecond)
-			}
-		}
-	}))
 }
 
 func (k *keeper) serve(client *os.File) {
@@ -142,31 +121,6 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 		}
 	}
 	return refusal(wire.OpExec, c.Path, err)
-}
-
-func (c *command) environment() []string {
-	env := caches.Apply(c.Plan.Environment.Apply(c.Env), c.defaults)
-	if !c.mayWriteTemp(env) {
-		env = caches.Set(env, "TMPDIR="+c.Plan.Scratch)
-	}
-	if variables := c.variables.Load(); variables != nil {
-		for _, entry := range *variables {
-			env = caches.Set(env, strings.ReplaceAll(entry, CommandPlaceholder, c.ID))
-		}
-	}
-	return env
-}
-
-func (c *command) mayWriteTemp(env []string) bool {
-	writable := func(dir string) bool {
-		return filepath.IsAbs(dir) && c.table.At(filepath.Clean(dir)).Access == policy.Write
-	}
-	dir := cmp.Or(caches.Get(env, "TMPDIR"), "/tmp")
-	if writable(dir) || !filepath.IsAbs(dir) {
-		return true
-	}
-	dir, _ = filepath.EvalSymlinks(dir)
-	return writable(dir)
 }
 
 // follow passes on the client's signals, and ends the tree if the client dies.

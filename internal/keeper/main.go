@@ -4,7 +4,6 @@ package keeper
 
 import (
 	"cmp"
-	"io/fs"
 	"math"
 	"os"
 	"runtime"
@@ -162,22 +161,4 @@ func (k *keeper) end(cause error) {
 		_ = send(k.host, &Answer{})
 		syscall.Exit(0)
 	})
-}
-
-// RemoveScratch removes a directory, even if commands made parts of it read-only.
-func RemoveScratch(dir string) {
-	if os.RemoveAll(dir) == nil {
-		return
-	}
-	_ = os.Chmod(dir, 0o700)
-	if root, err := os.OpenRoot(dir); err == nil {
-		defer root.Close()
-		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.IsDir() {
-				_ = root.Chmod(path, 0o700)
-			}
-			return nil
-		})
-	}
-	_ = os.RemoveAll(dir)
 }

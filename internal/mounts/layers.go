@@ -22,7 +22,7 @@ const maxSlots = 8
 
 // Layer prepares a private overlay for each cache that can have one, with its
 // writes kept under dir, and returns those caches' paths. The rest must be
-// redirected. Call it before Build, and release once no command runs.
+// redirected. It may run beside Build. Call release once no command runs.
 func (v *View) Layer(dir, home string, all []caches.Cache) (paths []string, release func()) {
 	all = slices.DeleteFunc(slices.Clone(all), func(c caches.Cache) bool { return !c.Layerable })
 	if len(all) == 0 || dir == "" {

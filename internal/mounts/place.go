@@ -17,8 +17,8 @@ import (
 
 // place makes one mount, unless it is already there.
 func (v *View) place(m plan.Mount) error {
-	if id, ok := v.placed[m.Path]; ok && m.Kind != plan.Pin {
-		if now, isRoot := mountAt(v.root, "."+m.Path); isRoot && now == id {
+	if last := v.placed[m.Path]; last.kind == m.Kind {
+		if now, isRoot := mountAt(v.root, "."+m.Path); isRoot && now == last.id {
 			return nil
 		}
 	}
@@ -68,7 +68,8 @@ func (v *View) place(m plan.Mount) error {
 	if err := attach(tree, point); err != nil {
 		return err
 	}
-	v.placed[m.Path], _ = mountAt(tree, "")
+	id, _ := mountAt(tree, "")
+	v.placed[m.Path] = placed{m.Kind, id}
 	return nil
 }
 

@@ -28,10 +28,16 @@ type View struct {
 
 	mu      sync.Mutex
 	steps   []plan.Mount
-	placed  map[string]uint64 // the id of the mount at each path
+	placed  map[string]placed // by path
 	backing map[string]string // the directory in store behind each path
 	changed func(error)
 	watch   *watcher
+}
+
+// placed is the last mount made at a path.
+type placed struct {
+	kind plan.Kind
+	id   uint64
 }
 
 // Open prepares a view.
@@ -51,7 +57,7 @@ func Open() (*View, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mounting a tmpfs: %w", err)
 	}
-	return &View{host: host, store: store, layers: map[string]int{}, placed: map[string]uint64{}, backing: map[string]string{}}, nil
+	return &View{host: host, store: store, layers: map[string]int{}, placed: map[string]placed{}, backing: map[string]string{}}, nil
 }
 
 // HostRoot returns a path that leads the keeper alone to the host's root.
