@@ -71,13 +71,11 @@ func (k *kept) openNamespaces() (err error) {
 	if k.keeper, err = keeper.StartInNamespaces(k.binary.own, k.plan.PrivateNetwork()); err != nil {
 		return err
 	}
-	if err = k.completePlan(); err == nil {
-		err = k.keeper.Boot(k.plan)
+	if err = k.planPaths(); err != nil {
+		k.close()
+		return err
 	}
-	if err != nil {
-		k.keeper.Close()
-	}
-	return err
+	return k.boot()
 }
 
 func (k *kept) openWithoutListener(o options, cause error) error {
@@ -107,7 +105,7 @@ func (k *kept) openSupervised() (err error) {
 		return err
 	}
 	var wall walls.Wall
-	if err = k.completePlan(); err == nil {
+	if err = k.planPaths(); err == nil {
 		wall, err = walls.ForKeeper(k.plan, k.plan.Table(nil))
 	}
 	if err == nil {
@@ -116,25 +114,31 @@ func (k *kept) openSupervised() (err error) {
 	if err != nil {
 		return err
 	}
-	if err = k.keeper.Boot(k.plan); err != nil {
-		k.close()
-	}
-	if failedAt(err, keeper.Listener) {
+	if err = k.boot(); failedAt(err, keeper.Listener) {
 		return &SetupError{Err: fmt.Errorf("there are no user namespaces (%w) and no seccomp listener (%w)", k.noNamespaces, err), Remedy: remedy}
 	}
 	return err
 }
 
-func (k *kept) completePlan() error {
+func (k *kept) planPaths() error {
 	k.plan.Private, k.plan.Layers = cacheDirs(k.policy, k.plan.Scratch)
 	if !k.plan.Namespaces {
 		k.plan.Layers = ""
 	}
-	k.plan.Caches = caches.For(k.policy, k.plan.Private, k.plan.Layers)
 	if k.plan.Entries != nil {
 		return nil
 	}
 	return scan(k.policy, k.plan)
+}
+
+// boot completes the plan while the keeper is starting, and has it applied.
+func (k *kept) boot() error {
+	k.plan.Caches = caches.For(k.policy, k.plan.Private, k.plan.Layers)
+	err := k.keeper.Boot(k.plan)
+	if err != nil {
+		k.close()
+	}
+	return err
 }
 
 func scan(p *policy.Policy, into *plan.Plan) error {

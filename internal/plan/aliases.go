@@ -4,6 +4,7 @@ package plan
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -46,9 +47,11 @@ func (p *Plan) SetEntries(entries []policy.Entry, mountinfo string) {
 		return others
 	}
 
-	p.Entries, p.RootAliased = entries[:len(entries):len(entries)], len(aliases("/")) > 0
+	p.Entries, p.RootAliased = slices.Clone(entries), len(aliases("/")) > 0
 	var tree pathtree.Tree[policy.Access]
-	for _, e := range entries {
+	for i, e := range entries {
+		e.Origin = policy.Origin{} // only the host explains, and it would double the plan's size
+		p.Entries[i] = e
 		if e.Path == "/" || e.Access != policy.Deny && !e.Protected {
 			continue
 		}

@@ -105,7 +105,8 @@ func (p *Plan) Filter(t *Table, exists func(path string) bool) sysfilter.Parts {
 	if p.Denials || p.Landlock == 0 { // without Landlock, a mount would not close a FIFO
 		parts |= everyFile
 	}
-	if slices.ContainsFunc(t.Guards(), func(e policy.Entry) bool { return !e.DirOnly && !exists(e.Path) }) {
+	absentFile := func(e policy.Entry) bool { return !e.DirOnly && !exists(e.Path) }
+	if !parts.Has(sysfilter.Creates) && slices.ContainsFunc(t.Guards(), absentFile) {
 		parts |= sysfilter.Creates | sysfilter.Sockets // bind makes a file too
 	}
 	if oldSockets || len(p.Network.UnixSockets) > 0 {
