@@ -14,17 +14,6 @@ import (
 	"github.com/cordon/cordon/internal/launch"
 )
 
-var errOtherSandbox = errors.New("sandbox: the command belongs to another sandbox")
-
-func commandOf(cmd *exec.Cmd) []string {
-	if t, ok := ticketOf(cmd); ok {
-		return t.Args
-	} else if len(cmd.Args) == 0 {
-		return []string{cmd.Path}
-	}
-	return cmd.Args
-}
-
 func (s *stubbed) wrap(cmd *exec.Cmd, id string) error {
 	t := s.server.Ticket(id, cmd.Path, commandOf(cmd))
 	if old, ok := ticketOf(cmd); ok && !s.server.Issued(old) {

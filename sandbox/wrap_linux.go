@@ -24,17 +24,6 @@ func ticketOf(cmd *exec.Cmd) (stub.Ticket, bool) {
 	return t, ok && filepath.Dir(cmd.Path) == t.Host+"/fd"
 }
 
-func commandOf(cmd *exec.Cmd) []string {
-	if t, ok := ticketOf(cmd); ok {
-		return t.Args
-	} else if len(cmd.Args) == 0 {
-		return []string{cmd.Path}
-	}
-	return cmd.Args
-}
-
-var errOtherSandbox = errors.New("sandbox: the command belongs to another sandbox")
-
 // programOf returns what cmd runs, whether or not this sandbox has wrapped it.
 func (k *kept) programOf(cmd *exec.Cmd) (string, error) {
 	t, ok := ticketOf(cmd)

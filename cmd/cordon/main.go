@@ -17,7 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cordon/cordon/internal/trial"
+	"github.com/cordon/cordon/internal/selfcheck"
 )
 
 const (
@@ -44,10 +44,7 @@ func (e exitError) Error() string {
 func (e exitError) Unwrap() error { return e.err }
 
 func main() {
-	if len(os.Args) > 1 && os.Args[1] == trial.Flag {
-		trial.Act(os.Args[2:])
-		return
-	}
+	selfcheck.TakeOver()
 	os.Exit(execute(newRootCommand()))
 }
 

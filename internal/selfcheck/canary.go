@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// Flag is the first argument with which this program is started as the canary.
-const Flag = "--cordon-canary"
+// canaryFlag is the first argument with which this program is started as the canary.
+const canaryFlag = "--cordon-canary"
 
 // The second argument, in the check of [Trees].
 const (
@@ -37,14 +37,10 @@ type canary struct {
 
 // TakeOver does not return if this process was started as the canary.
 func TakeOver() {
-	if len(os.Args) > 1 && os.Args[1] == Flag {
-		Act(os.Args[2:])
+	if len(os.Args) < 2 || os.Args[1] != canaryFlag {
+		return
 	}
-}
-
-// Act is the canary, given the arguments after [Flag]. It does not return.
-func Act(args []string) {
-	if err := act(args); err != nil {
+	if err := act(os.Args[2:]); err != nil {
 		fmt.Fprintln(os.Stderr, "cordon:", err)
 		os.Exit(1)
 	}
@@ -74,7 +70,7 @@ func act(args []string) error {
 // does the same, and says so.
 func linger(role string) error {
 	if role == parent {
-		cmd := exec.Command(os.Args[0], Flag, child)
+		cmd := exec.Command(os.Args[0], canaryFlag, child)
 		cmd.Stdin, cmd.Stdout = os.Stdin, os.Stdout
 		if err := cmd.Start(); err != nil {
 			return err

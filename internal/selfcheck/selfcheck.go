@@ -124,7 +124,7 @@ func (s Scene) runCanary(ctx context.Context, command Command, guarantees []Guar
 	}
 
 	var said bytes.Buffer
-	cmd := command(ctx, Flag)
+	cmd := command(ctx, canaryFlag)
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = s.dir(), &said, time.Second
 	output, err := cmd.Output()
 	if err != nil {
@@ -148,7 +148,7 @@ func (s Scene) childSurvives(ctx context.Context, command Command) (bool, error)
 	if err := errors.Join(inErr, outErr); err != nil {
 		return false, err
 	}
-	cmd := command(ctx, Flag, parent)
+	cmd := command(ctx, canaryFlag, parent)
 	cmd.Dir, cmd.Stdin, cmd.Stdout = s.dir(), input, sink
 	if err := cmd.Start(); err != nil {
 		return false, err

@@ -76,7 +76,7 @@ func TestABackendThatRunsNothingProvesNothing(t *testing.T) {
 
 func TestTheCanaryDoesNothingOutsideAScene(t *testing.T) {
 	s := prepare(t) // which has no script yet
-	cmd := unconfined(t.Context(), Flag)
+	cmd := unconfined(t.Context(), canaryFlag)
 	cmd.Dir = s.dir()
 	require.Error(t, cmd.Run())
 	require.NoFileExists(t, s.path(allowed))

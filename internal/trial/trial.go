@@ -11,14 +11,8 @@ import (
 	"github.com/cordon/cordon/sandbox"
 )
 
-// Flag is the first argument with which Run starts this program. Its main must
-// then call Act with the rest.
-const Flag = selfcheck.Flag
-
-// Act is the command of a trial. It does not return.
-func Act(args []string) { selfcheck.Act(args) }
-
 // Run returns the report of a sandbox built with opts, and what held in it.
+// The program must have called [selfcheck.TakeOver].
 func Run(ctx context.Context, opts ...sandbox.Option) (none sandbox.Report, _ []selfcheck.Outcome, _ error) {
 	self, err := os.Executable()
 	if err != nil {
