@@ -76,6 +76,21 @@ func ExamplePolicy_Check() {
 	// Output: read true .git
 }
 
+func ExamplePolicy_Checker() {
+	opts, remove := scratch()
+	defer remove()
+
+	check := mustLoad(opts).Checker()
+	for _, path := range []string{".", "absent.txt", "../.netrc"} {
+		resolved, e := check(path)
+		fmt.Println(path, e.Access, "exists:", resolved != "")
+	}
+	// Output:
+	// . read exists: true
+	// absent.txt read exists: false
+	// ../.netrc deny exists: false
+}
+
 func ExamplePolicy_Scan() {
 	opts, remove := scratch()
 	defer remove()

@@ -91,20 +91,6 @@ func covered(patterns, bounds []string) []string {
 	})
 }
 
-func union[T comparable](a, b []T) (all []T) {
-	seen := map[T]bool{}
-	for _, v := range slices.Concat(a, b) {
-		if !seen[v] {
-			seen[v], all = true, append(all, v)
-		}
-	}
-	return all
-}
-
-func intersection[T comparable](a, b []T) []T {
-	return slices.DeleteFunc(slices.Clone(a), func(v T) bool { return !slices.Contains(b, v) })
-}
-
 // networkTable is a network table as written, whether or not the network is on.
 type networkTable struct {
 	Network
@@ -125,7 +111,7 @@ func (c *config) readNetwork(r *reader, table *node) *networkTable {
 			n.Deny = append(n.Deny, pattern)
 		}
 	}
-	var denied []string
+	denied := map[string]bool{}
 	for _, socket := range r.table(table.Get("unix_sockets")).Children() {
 		path := c.expand(socket.Name)
 		if !filepath.IsAbs(path) {
@@ -134,10 +120,10 @@ func (c *config) readNetwork(r *reader, table *node) *networkTable {
 		if oneOf(r, socket, "allow", "deny", "none") == "allow" {
 			n.UnixSockets = append(n.UnixSockets, path)
 		} else {
-			denied = append(denied, resolved(path))
+			denied[resolved(path)] = true
 		}
 	}
-	n.UnixSockets = slices.DeleteFunc(n.UnixSockets, func(path string) bool { return len(denied) > 0 && slices.Contains(denied, resolved(path)) })
+	n.UnixSockets = slices.DeleteFunc(n.UnixSockets, func(path string) bool { return len(denied) > 0 && denied[resolved(path)] })
 	for _, port := range r.array(table.Get("host_ports")) {
 		n.HostPorts = append(n.HostPorts, uint16(r.int(port, 1, math.MaxUint16)))
 	}

@@ -77,7 +77,7 @@ func (p *permissions) keepDenials(old permissions) {
 			p.rules = append(p.rules, r)
 		}
 	}
-	p.globs = append(p.globs, old.globs...)
+	p.globs = union(p.globs, old.globs)
 	if p.mode != DangerFullAccess {
 		p.network.deny(old.network.Deny)
 	}
