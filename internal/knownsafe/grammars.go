@@ -38,7 +38,7 @@ func printf(args []shell.Word) bool {
 	if len(args) == 0 || args[0].Varies {
 		return false
 	}
-	format := args[0].Text
+	format, numbers := args[0].Text, every(args[1:], number)
 	for _, escape := range []string{`\0`, `\4`, `\x`, `\u`, `\U`} {
 		if strings.Contains(format, escape) && len(args) > 1 && !strings.HasSuffix(format, escape) {
 			return false // zsh decodes these first, so they can spell a directive
@@ -49,7 +49,7 @@ func printf(args []shell.Word) bool {
 		if rest = strings.TrimLeft(rest, "-+ #.0123456789"); !found || rest == "" {
 			return true
 		}
-		if !strings.ContainsAny(rest[:1], "%sbcq") && (!strings.ContainsAny(rest[:1], "diouxXeEfgG") || !every(args[1:], number)) {
+		if !strings.ContainsAny(rest[:1], "%sbcq") && (!strings.ContainsAny(rest[:1], "diouxXeEfgG") || !numbers) {
 			return false
 		}
 		format = rest[1:]

@@ -1,7 +1,6 @@
 package knownsafe
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/internal/shell"
@@ -14,9 +13,9 @@ func sed(p shell.Parsed) bool {
 	} else if p.Permuted {
 		return false // BSD sed would take the first operand for the script
 	}
-	return !slices.ContainsFunc(scripts, varies) && every(scripts, func(w shell.Word) bool {
+	return every(scripts, func(w shell.Word) bool {
 		s := sedScript(w.Text)
-		return s.onlyPrints()
+		return !w.Varies && s.onlyPrints()
 	})
 }
 

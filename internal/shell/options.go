@@ -1,6 +1,9 @@
 package shell
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Grammar describes a program's options as getopt_long does.
 type Grammar struct {
@@ -36,7 +39,7 @@ type Parsed struct {
 func (p Parsed) Values(names ...string) []Word {
 	var values []Word
 	for _, option := range p.Options {
-		if (Word{Text: option.Name}).Is(names...) {
+		if slices.Contains(names, option.Name) {
 			values = append(values, option.Value)
 		}
 	}

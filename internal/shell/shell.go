@@ -10,14 +10,16 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // The limits of one analysis.
 const (
-	MaxScript  = 256 << 10     // bytes in one script
+	MaxScript  = 1 << 20       // bytes in one script
 	MaxNesting = 1000          // levels of syntax in one script
 	MaxLayers  = 16            // shells and wrappers around one command
-	maxParsed  = 8 * MaxScript // bytes in all scripts and expansions together
+	maxParsed  = 4 * MaxScript // bytes in all scripts and expansions together
 )
 
 // ErrLimit is wrapped by the error of a command that passes a limit.
@@ -44,8 +46,17 @@ type Command struct {
 
 // Analyze takes apart a non-empty argument vector.
 func Analyze(argv []string) *Command {
-	a := analysis{budget: maxParsed}
+	a := analysis{budget: maxParsed, parsers: map[syntax.LangVariant]*syntax.Parser{}}
 	return a.command(Literals(argv), nil)
+}
+
+// IsScript reports whether argv is a shell, usual options and one script, such as "bash -lc SCRIPT". It does not read the script.
+func IsScript(argv []string) bool {
+	if len(argv) != 3 || strings.HasPrefix(argv[2], "-") || strings.HasPrefix(argv[2], "+") {
+		return false
+	}
+	c := Analyze([]string{argv[0], argv[1], ""})
+	return c.Shell && c.Transparent
 }
 
 // Name returns the program's name without its directory.
@@ -107,10 +118,11 @@ func (c *Command) fail(err error) {
 	}
 }
 
-// analysis holds what the limits are counted against.
+// analysis holds what the limits are counted against, and the parsers that its scripts share.
 type analysis struct {
-	layers int
-	budget int
+	layers  int
+	budget  int
+	parsers map[syntax.LangVariant]*syntax.Parser
 }
 
 // command looks into args. input is the text on its standard input, if the
@@ -126,6 +138,9 @@ func (a *analysis) command(args []Word, input *Word) *Command {
 	a.layers--
 	return c
 }
+
+// wordCost is what an analysis is charged for a word that it makes, besides the text.
+const wordCost = 4
 
 // spend charges c for n bytes of work, and reports whether they were left.
 func (a *analysis) spend(c *Command, n int) bool {

@@ -14,11 +14,14 @@ type Word struct {
 	Text string
 	// Varies is set if the value is only known at run time.
 	Varies bool
-	// Prefix is how every value of a varying word begins.
-	Prefix string
 	// Many is set if a varying word may become several arguments, or none.
 	Many bool
+	// Prefix is how every value of a varying word begins.
+	Prefix string
 }
+
+// unknown stands for any number of arguments, of which nothing is known.
+func unknown() Word { return Word{Text: "$_", Varies: true, Many: true} }
 
 // Literals returns args as words that do not vary.
 func Literals(args []string) []Word {

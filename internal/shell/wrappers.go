@@ -200,15 +200,14 @@ func fedByXargs(p Parsed, args []Word) []Word {
 	if len(args) == 0 {
 		return nil
 	}
-	unknown := Word{Text: "$_", Varies: true, Many: true}
 	marks := p.Values("-I", "-J", "-i", "--replace")
 	if len(marks) > 1 || len(marks) == 1 && marks[0].Varies {
-		return slices.Concat(substitute(args, ""), []Word{unknown})
+		return slices.Concat(substitute(args, ""), []Word{unknown()})
 	}
 	for _, mark := range marks {
 		args = substitute(args, cmp.Or(mark.Text, "{}"))
 	}
-	return slices.Concat(args, []Word{unknown})
+	return slices.Concat(args, []Word{unknown()})
 }
 
 // find adds the commands of find's -exec and its relatives.
