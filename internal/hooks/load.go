@@ -5,7 +5,6 @@ package hooks
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/internal/textfile"
 	"github.com/cordon/cordon/policy"
 )
@@ -64,11 +62,6 @@ type handler struct {
 }
 
 func (h handler) seconds() uint32 { return max(1, *cmp.Or(h.Timeout, new(uint32(defaultTimeout)))) }
-
-type state struct {
-	TrustedHash string `toml:"trusted_hash"`
-	Enabled     *bool  `toml:"enabled"`
-}
 
 // hook is a handler that may run.
 type hook struct {
@@ -145,15 +138,6 @@ func (l *loader) read(layer policy.Layer) error {
 	return nil
 }
 
-// resolved spells a trust key's directory without links, since a Codex home is often one.
-func resolved(key string) string {
-	dir, rest := filepath.Split(key)
-	if target, err := realpath.Resolve(dir); filepath.IsAbs(dir) && err == nil {
-		return realpath.Child(target.Path, rest)
-	}
-	return key
-}
-
 func readJSON(path string, t *table) error {
 	text, err := textfile.Read(path, maxFile)
 	if textfile.Absent(err) || err == nil && len(bytes.TrimSpace(text)) == 0 {
@@ -220,27 +204,4 @@ func matcher(pattern string) (func(tool string) bool, error) {
 	}
 	re, err := regexp.Compile(pattern)
 	return re.MatchString, err
-}
-
-// trustHash is the digest that Codex CLI records when a user accepts a hook.
-func trustHash(event Event, matcher *string, h handler) string {
-	fields := map[string]any{"async": h.Async, "command": h.Command, "timeout": h.seconds(), "type": h.Type}
-	if h.StatusMessage != nil {
-		fields["statusMessage"] = *h.StatusMessage
-	}
-	identity := map[string]any{"event_name": event.label(), "hooks": []any{fields}}
-	if matcher != nil {
-		identity["matcher"] = *matcher
-	}
-	text, _ := encode(identity) // strings and numbers cannot fail
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(bytes.TrimSpace(text)))
-}
-
-// encode writes compact JSON with sorted keys, and leaves "&", "<" and ">" for hooks that search the text.
-func encode(v any) ([]byte, error) {
-	var text bytes.Buffer
-	enc := json.NewEncoder(&text)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return text.Bytes(), err
 }

@@ -30,6 +30,8 @@ type Set struct {
 	background context.Context // of async hooks
 	stop       context.CancelFunc
 	running    sync.WaitGroup
+	mu         sync.Mutex
+	closed     bool
 }
 
 func newSet(dir string, hooks []hook) *Set {
@@ -40,6 +42,9 @@ func newSet(dir string, hooks []hook) *Set {
 
 // Close ends the async hooks that are still running after a moment's grace.
 func (s *Set) Close() {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
 	defer s.stop()
 	defer time.AfterFunc(grace, s.stop).Stop()
 	s.running.Wait()
@@ -67,6 +72,11 @@ type Outcome struct {
 	Updated json.RawMessage // a PreToolUse hook rewrote the tool's input
 }
 
+// Has reports whether any hook runs at event.
+func (s *Set) Has(event Event) bool {
+	return slices.ContainsFunc(s.hooks, func(h hook) bool { return h.event == event })
+}
+
 // Run runs the matching hooks at once, and waits for those that are not async.
 func (s *Set) Run(ctx context.Context, in Input) Outcome {
 	names := []string{in.Tool}
@@ -79,7 +89,7 @@ func (s *Set) Run(ctx context.Context, in Input) Outcome {
 		switch {
 		case h.event != in.Event || !slices.ContainsFunc(names, h.matches):
 		case h.Async:
-			s.running.Go(func() { h.run(s.background, s.dir, in) })
+			s.startAsync(h, in)
 		default:
 			wg.Go(func() { outcomes[i] = h.run(ctx, s.dir, in) })
 		}
@@ -103,6 +113,14 @@ func (s *Set) Run(ctx context.Context, in Input) Outcome {
 		all.Allowed, all.Updated = false, nil
 	}
 	return all
+}
+
+func (s *Set) startAsync(h hook, in Input) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.running.Go(func() { h.run(s.background, s.dir, in) })
+	}
 }
 
 func (h hook) run(ctx context.Context, dir string, in Input) Outcome {
