@@ -27,7 +27,7 @@ func (g *Gate) put(ctx context.Context, q Question) (Answer, error) {
 	}
 	answer, err := await(ctx, approver, q)
 	if err != nil {
-		g.config.Logger.WarnContext(ctx, "approval failed", "request", q.Request.String(), "by", by, "error", err)
+		g.config.Logger.WarnContext(ctx, "approval failed", "request", logText{q.Request}, "by", by, "error", err)
 		return Answer{}, &RefusedError{Reason: q.Reason + "; the " + by + " gave no answer", Err: err}
 	}
 	if !slices.Contains(q.Choices, answer.Choice) {
@@ -60,7 +60,7 @@ func await(ctx context.Context, approver Approver, q Question) (Answer, error) {
 		err    error
 		done   = make(chan struct{})
 	)
-	q.Choices, q.Grants = slices.Clone(q.Choices), slices.Clone(q.Grants)
+	q.Request, q.Choices, q.Grants = shown(q.Request), slices.Clone(q.Choices), slices.Clone(q.Grants)
 	go func() {
 		defer close(done)
 		answer, err = approver.Approve(ctx, q)
@@ -71,6 +71,21 @@ func await(ctx context.Context, approver Approver, q Question) (Answer, error) {
 	case <-ctx.Done():
 		return Answer{}, ctx.Err()
 	}
+}
+
+// shown returns an approver's own copy of a request. A reviewer may pass it to a
+// model, so it lacks a command's environment.
+func shown(request Request) Request {
+	switch r := request.(type) {
+	case Command:
+		return Command{Args: slices.Clone(r.Args), Dir: r.Dir, Escalate: r.Escalate, Justification: r.Justification}
+	case Edit:
+		return Edit{Write: slices.Clone(r.Write), Remove: slices.Clone(r.Remove), Patch: r.Patch}
+	case Tool:
+		r.Arguments = slices.Clone(r.Arguments)
+		return r
+	}
+	return request
 }
 
 // reviews notices an agent that keeps trying the reviewer until something passes.

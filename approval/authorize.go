@@ -2,10 +2,8 @@ package approval
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
+	"errors"
 	"log/slog"
-	"slices"
 
 	"github.com/cordon/cordon/internal/hooks"
 )
@@ -25,6 +23,8 @@ func (g *Gate) Authorize(ctx context.Context, request Request) (Request, error) 
 
 // authorize returns the request to carry out, and the answer if there was a question.
 func (g *Gate) authorize(ctx context.Context, request Request) (Request, Choice, error) {
+	ctx, cancel := g.whileOpen(ctx)
+	defer cancel(nil)
 	request, r := g.examine(ctx, request)
 	choice, err := g.settle(ctx, request, r)
 	if err != nil {
@@ -35,13 +35,10 @@ func (g *Gate) authorize(ctx context.Context, request Request) (Request, Choice,
 
 // settle turns a ruling into a yes, with the answer if there was a question, or an error.
 func (g *Gate) settle(ctx context.Context, request Request, r ruling) (Choice, error) {
-	if err := ctx.Err(); err != nil {
-		return "", err
+	if ctx.Err() != nil {
+		return "", whyEnded(ctx)
 	}
-	if log := g.config.Logger; log.Enabled(ctx, slog.LevelInfo) {
-		// As text, since a Command also holds its environment.
-		log.InfoContext(ctx, "approval decided", "request", fmt.Sprint(request), "verdict", r.Verdict, "reason", r.Reason)
-	}
+	g.config.Logger.InfoContext(ctx, "approval decided", "request", logText{request}, "verdict", r.Verdict, "reason", r.Reason)
 	switch r.Verdict {
 	case Run:
 		return "", nil
@@ -60,7 +57,7 @@ func (g *Gate) examine(ctx context.Context, request Request) (Request, ruling) {
 	if _, ok := request.(Connection); ok {
 		return request, g.decide(request) // not a tool's use, but part of one
 	}
-	outcome := g.hooks.Run(ctx, g.hookInput(hooks.PreToolUse, request, ""))
+	outcome := g.runHooks(ctx, hooks.PreToolUse, request, "")
 	if outcome.Denial != "" {
 		return request, refuse("a hook denied it: " + outcome.Denial)
 	}
@@ -90,7 +87,7 @@ func (g *Gate) obtain(ctx context.Context, request Request, r ruling) (Choice, e
 	for _, grant := range r.grants {
 		description += "; a yes lets it " + grant.String()
 	}
-	outcome := g.hooks.Run(ctx, g.hookInput(hooks.PermissionRequest, request, description))
+	outcome := g.runHooks(ctx, hooks.PermissionRequest, request, description)
 	switch {
 	case outcome.Denial != "":
 		return "", g.logged(ctx, q, "hook", Answer{Reject, outcome.Denial})
@@ -100,7 +97,7 @@ func (g *Gate) obtain(ctx context.Context, request Request, r ruling) (Choice, e
 		g.config.Logger.WarnContext(ctx, "approval hook failed", "error", outcome.Err)
 	}
 
-	keys := r.paths
+	keys := r.keys
 	if keys == nil && r.grants == nil && !r.onlyUnconfined { // grants are kept by the sandboxes
 		keys = []string{digest(request.identity())}
 	}
@@ -114,10 +111,13 @@ func (g *Gate) obtain(ctx context.Context, request Request, r ruling) (Choice, e
 		}
 		return answer, err
 	})
-	if err != nil {
-		return "", err
+	switch {
+	case err == nil:
+		return answer.Choice, nil
+	case errors.Is(err, ctx.Err()):
+		return "", whyEnded(ctx)
 	}
-	return answer.Choice, nil
+	return "", err
 }
 
 func (r ruling) choices() []Choice {
@@ -139,44 +139,22 @@ func (r ruling) choices() []Choice {
 
 // logged records an answer, and returns the refusal if it is a no.
 func (g *Gate) logged(ctx context.Context, q Question, by string, a Answer) error {
-	g.config.Logger.InfoContext(ctx, "approval answered", "request", q.Request.String(), "grants", q.Grants, "by", by, "choice", a.Choice)
-	switch a.Choice {
-	case Reject:
-		return &RefusedError{Reason: q.Reason + "; the " + by + " said no", Feedback: a.Feedback}
-	case Abort:
-		return &RefusedError{Reason: q.Reason + "; the " + by + " said no", Feedback: a.Feedback, Err: ErrAborted}
-	}
-	return nil
-}
-
-func (g *Gate) remembers(keys []string) bool {
-	return len(keys) > 0 && !slices.ContainsFunc(keys, func(key string) bool {
-		_, ok := g.remembered.Load(key)
-		return !ok
-	})
-}
-
-func (g *Gate) remember(ctx context.Context, choice Choice, keys []string, rule string) error {
-	if choice == Session {
-		for _, key := range keys {
-			g.remembered.Store(key, true)
-		}
-	}
-	if choice != Always {
+	g.config.Logger.InfoContext(ctx, "approval answered", "request", logText{q.Request}, "grants", q.Grants, "by", by, "choice", a.Choice)
+	refusal := &RefusedError{Reason: q.Reason + "; the " + by + " said no", Feedback: a.Feedback}
+	if a.Choice == Abort {
+		refusal.Err = ErrAborted
+	} else if a.Choice != Reject {
 		return nil
 	}
-	g.saving.Lock()
-	defer g.saving.Unlock()
-	set, err := g.rules.Load().Save(ctx, g.policy.Locations().CodexHome, rule)
-	if err != nil {
-		return fmt.Errorf("saving the rule: %w", err)
-	}
-	g.rules.Store(set)
-	return nil
+	return refusal
 }
 
-// digest is the same only for equal values: Go syntax quotes every string.
-func digest(values ...any) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", values))
-	return string(sum[:])
+// logText is a request in the log: its description, made only if the log wants it, and never its environment.
+type logText struct{ Request }
+
+func (l logText) LogValue() slog.Value {
+	if l.Request == nil {
+		return slog.StringValue("invalid")
+	}
+	return slog.StringValue(l.describe())
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/cordon/cordon/approval"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/policy/policytest"
+	"github.com/cordon/cordon/sandbox"
 )
 
 func authorized(t *testing.T, g *approval.Gate, request approval.Request) bool {
@@ -53,6 +54,7 @@ func TestAlwaysOutlivesTheSession(t *testing.T) {
 	for _, g := range []*approval.Gate{s.Gate, open(t, s.Fixture, approval.Config{})} {
 		assert.Equal(t, approval.Run, g.Decide(sh("git push origin")).Verdict)
 		assert.Equal(t, approval.Run, g.Decide(host).Verdict)
+		assert.Equal(t, approval.Ask, g.Decide(approval.Connection{Host: host.Host, Port: 22}).Verdict)
 		assert.Equal(t, approval.Ask, g.Decide(sh("git push")).Verdict)
 		assert.Equal(t, approval.Ask, g.Decide(sh("git push origin --force")).Verdict)
 	}
@@ -123,6 +125,37 @@ func TestConcurrentRequestsAskOnce(t *testing.T) {
 		assert.NoError(t, errors.Join(<-results, <-results))
 		assert.Len(t, calls, 1)
 	})
+}
+
+func TestCloseEndsAQuestion(t *testing.T) {
+	f := policytest.Load(t, "", untrusted)
+	synctest.Test(t, func(t *testing.T) {
+		release, calls := make(chan struct{}), make(chan struct{})
+		defer close(release)
+		g := open(t, f, approval.Config{Approver: deaf(release, calls)})
+		go func() {
+			<-calls
+			assert.NoError(t, g.Close())
+		}()
+		_, err := g.Authorize(t.Context(), sh("make"))
+		assert.ErrorIs(t, err, sandbox.ErrClosed)
+		_, err = g.Edit(t.Context(), approval.Edit{Write: []string{"a"}})
+		assert.ErrorIs(t, err, sandbox.ErrClosed)
+	})
+}
+
+func TestApproverGetsACopyWithoutTheEnvironment(t *testing.T) {
+	approver := approval.ApproverFunc(func(_ context.Context, q approval.Question) (approval.Answer, error) {
+		assert.Equal(t, approval.Command{Args: sh("make").Args, Dir: q.Request.(approval.Command).Dir}, q.Request)
+		q.Request.(approval.Command).Args[2] = "abridged for display"
+		return approval.Answer{Choice: approval.Once}, nil
+	})
+	c := sh("make")
+	c.Env = []string{"A=hunter2"}
+	request, err := open(t, policytest.Load(t, "", untrusted), approval.Config{Approver: approver}).Authorize(t.Context(), c)
+	require.NoError(t, err)
+	assert.Equal(t, sh("make").Args, request.(approval.Command).Args)
+	assert.Equal(t, c.Env, request.(approval.Command).Env)
 }
 
 func TestReviewer(t *testing.T) {

@@ -6,11 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon/cordon/internal/destructive"
 	"github.com/cordon/cordon/internal/hostmatch"
-	"github.com/cordon/cordon/internal/knownsafe"
+	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/internal/rules"
-	"github.com/cordon/cordon/internal/shell"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -39,7 +37,7 @@ type ruling struct {
 	onlyUnconfined bool     // nothing less would help
 	hookFailed     bool     // so no other hook may say yes in its place
 	savable        string   // the rule that Always would save
-	paths          []string // of an edit, the changes that need approval; Session remembers each
+	keys           []string // what Session remembers, if not the whole request: each change of an edit
 	grants         []Grant
 }
 
@@ -78,7 +76,7 @@ func (g *Gate) ask(reason string, topics ...topic) ruling {
 func (g *Gate) Decide(request Request) Decision {
 	request, err := g.normalize(request)
 	if err != nil {
-		return refuse(err.Error()).Decision
+		return Decision{Verdict: Refuse, Reason: err.Error()}
 	}
 	return g.decide(request).Decision
 }
@@ -94,7 +92,7 @@ func (g *Gate) normalize(request Request) (Request, error) {
 			r.Dir = g.policy.Dir()
 			return r, nil
 		}
-		dir, err := g.resolve(r.Dir)
+		dir, err := g.resolve(realpath.Cache{}, r.Dir)
 		r.Dir = dir
 		return r, err
 	case Edit:
@@ -120,68 +118,12 @@ func (g *Gate) decide(request Request) ruling {
 	return g.decideTool(request.(Tool))
 }
 
-func (g *Gate) decideCommand(c Command) ruling {
-	set, programs, analysis := g.rules.Load(), programs{g.policy}, shell.Analyze(c.Args)
-	rule := set.Match(analysis, programs)
-	switch rule.Decision {
-	case rules.Forbidden:
-		return cite(refuse(describe(rule)), rule)
-	case rules.Allow:
-		return cite(run(describe(rule)), rule)
-	}
-
-	concern, topics := "", []topic(nil)
-	harm, unread := destructive.Find(analysis), analysis.Unread()
-	switch {
-	case rule.Decision == rules.Prompt:
-		concern, topics = join(describe(rule), harm), []topic{aboutRules}
-	case harm != "":
-		concern = harm
-	case errors.Is(unread, shell.ErrLimit), unread != nil && set.Restricts():
-		concern = unread.Error() // it might hide what a rule forbids
-	case g.policy.Approval().Policy == policy.ApprovalUntrusted:
-		if err := knownsafe.Check(analysis, programs.Genuine); err != nil {
-			concern = err.Error()
-		}
-	}
-	leaves := c.Escalate && g.policy.Mode() != policy.DangerFullAccess
-	if leaves {
-		concern, topics = join(concern, "it asks to run outside the sandbox"), append(topics, aboutSandbox)
-	}
-	if concern == "" {
-		return run(g.whyUnasked())
-	}
-
-	r := cite(g.ask(concern, topics...), rule)
-	if r.Verdict != Ask {
-		return r
-	}
-	if leaves && !g.policy.Approval().MayUnconfine {
-		return cite(refuse(concern+", which the requirements do not allow"), rule)
-	}
-	r.mayUnconfine, r.onlyOnce = leaves, leaves || harm != "" || unread != nil
-	if !r.onlyOnce && rule.Decision == rules.None {
-		r.savable = rules.ForCommand(analysis, programs)
-	}
-	return r
-}
-
-func (g *Gate) whyUnasked() string {
-	switch {
-	case g.policy.Approval().Policy == policy.ApprovalUntrusted:
-		return "it is known to only read"
-	case g.policy.Mode() == policy.DangerFullAccess:
-		return "the policy gives full access"
-	}
-	return "the " + string(g.policy.Mode()) + " sandbox confines it"
-}
-
 func cite(r ruling, rule rules.Rule) ruling {
 	r.Rule = rule.Decision.String()
 	return r
 }
 
-func describe(rule rules.Rule) string {
+func explain(rule rules.Rule) string {
 	verb := map[rules.Decision]string{rules.Allow: "allows it", rules.Prompt: "asks for approval", rules.Forbidden: "forbids it"}
 	place := rule.Origin.File
 	if rule.Origin.Line > 0 {

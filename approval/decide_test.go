@@ -4,10 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -134,7 +132,7 @@ func TestRuleCases(t *testing.T) {
 }
 
 func TestUnreadableScriptIsNeverSafe(t *testing.T) {
-	huge := sh("ls #" + strings.Repeat("a", 256<<10))
+	huge := sh("ls #" + strings.Repeat("a", 1<<20))
 	for _, c := range []approval.Command{sh("ls '"), huge} {
 		s := start(t, "-- home/.codex/rules/a.rules --\nprefix_rule(['ls'])", untrusted)
 		d := s.Decide(c)
@@ -143,7 +141,13 @@ func TestUnreadableScriptIsNeverSafe(t *testing.T) {
 	}
 	s := start(t, "", auto)
 	assert.Equal(t, approval.Run, s.Decide(sh("ls '")).Verdict, "with no rule to evade, the shell reports the fault")
-	assert.Contains(t, s.Decide(huge).Reason, "limit of 262144")
+	assert.Contains(t, s.Decide(huge).Reason, "limit of 1048576")
+}
+
+func TestLargeScriptIsReadToItsEnd(t *testing.T) {
+	s := start(t, manyRules(10_000, `["git", "verb%d" % i]`), untrusted)
+	script := numbered(22_000, "git log -n 5 --oneline -- src/pkg/file#.go\n")
+	assert.Equal(t, "forbidden", s.Decide(sh(script+"git verb9998")).Rule)
 }
 
 func TestToolSettings(t *testing.T) {
@@ -179,6 +183,7 @@ open_world_enabled = false
 const domainList = `
 -- home/.codex/rules/a.rules --
 network_rule("ruled.test", "https", "allow")
+network_rule("any-port.test", "socks5_tcp", "allow")
 network_rule("denied.test", "https", "allow")
 network_rule("bad.listed.test", "https", "allow")
 network_rule("bad.listed.test:443", "https", "deny")
@@ -198,11 +203,14 @@ func TestNetworkRules(t *testing.T) {
 	} {
 		assert.Equal(t, want, s.Decide(approval.Connection{Host: host, Port: 443}).Verdict, host)
 	}
+	for host, want := range map[string]approval.Verdict{"ruled.test": approval.Ask, "any-port.test": approval.Run, "bad.listed.test": approval.Refuse} {
+		assert.Equal(t, want, s.Decide(approval.Connection{Host: host, Port: 22}).Verdict, host)
+	}
 	var err error
 	s.Policy, err = approval.ApplyNetworkRules(s.Policy)
 	require.NoError(t, err)
-	s.Reachable("a.listed.test", "ruled.test")
-	s.Unreachable("other.test", "ask.listed.test", "denied.test", "bad.listed.test")
+	s.Reachable("a.listed.test", "any-port.test")
+	s.Unreachable("ruled.test", "other.test", "ask.listed.test", "denied.test", "bad.listed.test")
 
 	off := start(t, domainList, auto)
 	p, err := approval.ApplyNetworkRules(off.Policy)
@@ -232,50 +240,7 @@ allowed_domains = ["*.listed.test"]
 	var err error
 	s.Policy, err = approval.ApplyNetworkRules(s.Policy)
 	require.NoError(t, err)
-	s.Unreachable("ruled.test")
-}
-
-// BenchmarkDecide reports a decision with 1,000 rules loaded, and its ratio to starting a program.
-func BenchmarkDecide(b *testing.B) {
-	for name, pattern := range map[string]string{"spread": `["tool%d" % i, "run"]`, "crowded": `["git", "verb%d" % i]`} {
-		b.Run(name, func(b *testing.B) {
-			s := start(b, "-- home/.codex/rules/a.rules --\nfor i in range(1000):\n  prefix_rule("+pattern+`, ["allow", "prompt", "forbidden"][i % 3])`, untrusted)
-			c := approval.Command{Args: []string{"/bin/bash", "-lc", `cd src && git log --oneline -20 | grep -i fix; sed -n '1,80p' main.go 2>/dev/null | head -40`}}
-			require.Equal(b, approval.Run, s.Decide(c).Verdict)
-			const execs = 200
-			program, err := exec.LookPath("true")
-			require.NoError(b, err)
-			began := time.Now()
-			for range execs {
-				require.NoError(b, exec.Command(program).Run())
-			}
-			bare := time.Since(began) / execs
-			for b.Loop() {
-				s.Decide(c)
-			}
-			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(bare), "x-exec")
-		})
-	}
-}
-
-// The time for each file should not grow with the size of the policy.
-func BenchmarkDecideEditOutside(b *testing.B) {
-	for _, denied := range []int{0, 5000} {
-		b.Run(fmt.Sprint("denied=", denied), func(b *testing.B) {
-			var change policy.Change
-			var edit approval.Edit
-			for i := range 5000 {
-				edit.Write = append(edit.Write, fmt.Sprint("../out/", i))
-				if i < denied {
-					change.Deny = append(change.Deny, fmt.Sprint("secret/", i))
-				}
-			}
-			g := open(b, policytest.Load(b, "", auto).Derive(change), approval.Config{})
-			for b.Loop() {
-				require.Equal(b, approval.Ask, g.Decide(edit).Verdict)
-			}
-		})
-	}
+	s.Unreachable("any-port.test")
 }
 
 func TestNoEditIsOfferedWhereOnlyReadingIsAllowed(t *testing.T) {

@@ -17,12 +17,12 @@ import (
 
 // resolveEdit replaces each name by the path that would really change.
 func (g *Gate) resolveEdit(e Edit) (Edit, error) {
-	resolved := Edit{Patch: e.Patch}
+	resolved, files := Edit{Patch: e.Patch}, realpath.Cache{}
 	if len(e.Write)+len(e.Remove) == 0 {
 		return resolved, errors.New("the edit names no file")
 	}
 	for _, name := range e.Write {
-		path, err := g.resolve(name)
+		path, err := g.resolve(files, name)
 		if err != nil {
 			return resolved, err
 		}
@@ -33,13 +33,18 @@ func (g *Gate) resolveEdit(e Edit) (Edit, error) {
 		if base == "" || base == "." || base == ".." {
 			return resolved, fmt.Errorf("%q does not name a file to remove", name)
 		}
-		parent, err := g.resolve(dir)
+		parent, err := g.resolve(files, dir)
 		if err != nil {
 			return resolved, err
 		}
 		resolved.Remove = append(resolved.Remove, realpath.Child(parent, base))
 	}
 	return resolved, nil
+}
+
+func (g *Gate) resolve(files realpath.Cache, name string) (string, error) {
+	target, err := files.Resolve(realpath.Join(g.policy.Dir(), name))
+	return target.Path, err
 }
 
 const beyondApproval = ", which no approval can change"
@@ -51,63 +56,71 @@ func (g *Gate) decideEdit(e Edit) ruling {
 		return refuse(err.Error())
 	}
 	var concern string
-	var paths, readOnly []string
+	var keys, readOnly []string
+	var liftable []policy.Entry // the denials met so far
+	check := checker(g.policy)
 	for i, path := range slices.Concat(e.Write, e.Remove) {
 		verb, entry := "write", policy.Entry{}
 		if i < len(e.Write) {
-			entry = g.policy.Check(path)
+			entry = check(path)
 		} else {
-			verb, entry = "remove", g.removalEntry(path, scanned)
+			verb, entry = "remove", removalEntry(check, scanned, path)
 		}
 		switch {
 		case g.hostsOwn(path):
-			return refuse(path + " would be the host's own, not a command's")
+			return refuse(path + isHostsOwn)
 		case entry.Access == policy.Write:
 			continue
 		case entry.Access == policy.Read:
 			readOnly = append(readOnly, path)
-		case !g.opens(Grant{sandbox.OpWrite, path}, path) && !g.opens(Grant{sandbox.OpWrite, existingParent(path)}, path):
-			return refuse(closed(path, entry) + beyondApproval) // denied by name, or by the requirements
+		case !slices.Contains(liftable, entry):
+			if !g.mayLift(trials{}, entry, sandbox.OpWrite) {
+				return refuse(closed(path, entry) + beyondApproval)
+			}
+			liftable = append(liftable, entry)
 		}
-		concern, paths = cmp.Or(concern, closed(path, entry)), append(paths, digest(verb, path))
+		if keys = append(keys, verb+" "+path); concern == "" {
+			concern = closed(path, entry)
+		}
 	}
-	if paths == nil {
+	if keys == nil {
 		return run("every path is writable")
 	}
 	// Deriving takes as long as the policy is large, so the requirements are asked once for all.
 	if _, err := g.policy.Derive(policy.Change{Write: readOnly}); err != nil {
 		return refuse(concern + beyondApproval)
 	}
-	if len(paths) > 1 {
-		concern += fmt.Sprintf(", and %d more cannot be written either", len(paths)-1)
+	if len(keys) > 1 {
+		concern += fmt.Sprintf(", and %d more cannot be written either", len(keys)-1)
 	}
 	r := g.ask(concern, aboutSandbox)
-	r.paths = paths
+	r.keys = keys
 	return r
 }
 
 // removalEntry returns the entry that decides whether a name may be taken out of its directory.
-func (g *Gate) removalEntry(path string, scanned []policy.Entry) policy.Entry {
-	parent := g.policy.Check(filepath.Dir(path))
+func removalEntry(check func(string) policy.Entry, scanned []policy.Entry, path string) policy.Entry {
+	parent := check(filepath.Dir(path))
 	if parent.Access != policy.Write {
 		return parent
 	}
-	entry := g.policy.Check(path)
+	entry := check(path)
 	if info, err := os.Lstat(path); err != nil || !realpath.MayBeLink(info.Mode()) || entry.Protected {
 		return entry
 	}
-	// Check speaks of a link's target. The link has an entry of its own if it must stay.
-	if i := slices.IndexFunc(scanned, func(e policy.Entry) bool { return e.Path == path }); i >= 0 {
+	// A check speaks of a link's target. The link has an entry of its own if it must stay.
+	if i, found := slices.BinarySearchFunc(scanned, path, func(e policy.Entry, path string) int { return cmp.Compare(e.Path, path) }); found {
 		return scanned[i]
 	}
 	return parent
 }
 
+const isHostsOwn = " would be the host's own, not a command's"
+
 // hostsOwn reports whether a sandbox has its own version of path, so that the
 // host would hand over, say, its environment in /proc/self/environ.
 func (g *Gate) hostsOwn(path string) bool {
-	return g.policy.Mode() != policy.DangerFullAccess && !pathtree.Within(path, g.policy.Dir()) &&
-		(pathtree.Within(path, "/proc") || pathtree.Within(path, "/dev"))
+	return perProcess(path) && g.policy.Mode() != policy.DangerFullAccess && !pathtree.Within(path, g.policy.Dir())
 }
 
 // closed says why path cannot be written, or read.

@@ -107,7 +107,9 @@ func ExampleGate_Run() {
 
 func ExampleGate_Authorize() {
 	approver := approval.ApproverFunc(func(_ context.Context, q approval.Question) (approval.Answer, error) {
-		fmt.Printf("%q, because %s\n", q.Request, q.Reason)
+		if tool, ok := q.Request.(approval.Tool); ok {
+			fmt.Printf("asked about %s, because %s\n", tool.Name, q.Reason)
+		}
 		return approval.Answer{Choice: approval.Reject, Feedback: "write a draft instead"}, nil
 	})
 	gate, done := exampleGate(policy.ApprovalOnRequest, approval.Config{Approver: approver})
@@ -116,7 +118,7 @@ func ExampleGate_Authorize() {
 	_, err := gate.Authorize(context.Background(), approval.Tool{Server: "mail", Name: "send"})
 	fmt.Println(err)
 	// Output:
-	// "call send of mail", because the tool is not marked read-only
+	// asked about send, because the tool is not marked read-only
 	// refused: the tool is not marked read-only; the user said no: write a draft instead
 }
 
@@ -180,7 +182,7 @@ func ExampleApplyNetworkRules() {
 	defer remove()
 	dir := filepath.Join(p.Locations().CodexHome, "rules")
 	err := errors.Join(os.MkdirAll(dir, 0o700),
-		os.WriteFile(filepath.Join(dir, "net.rules"), []byte(`network_rule("b.example", "https", "allow")`), 0o600))
+		os.WriteFile(filepath.Join(dir, "net.rules"), []byte(`network_rule("b.example", "socks5_tcp", "allow")`), 0o600))
 	if err == nil {
 		p, err = p.Derive(policy.Change{AllowHosts: []string{"a.example"}})
 	}

@@ -5,25 +5,22 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/cordon/cordon/internal/nofollow"
-	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/policy"
 )
 
 // Open opens a regular file for the agent to read, if the policy lets commands
 // read it. A relative name starts at the workspace.
 func (g *Gate) Open(untrustedName string) (*os.File, error) {
-	path, err := g.resolve(untrustedName)
-	if err != nil {
-		return nil, err
-	}
-	if entry := g.policy.Check(path); entry.Access == policy.Deny {
-		return nil, &RefusedError{Reason: closed(path, entry)}
-	}
-	if g.hostsOwn(path) {
-		return nil, &RefusedError{Reason: path + " would be the host's own, not a command's"}
+	path, entry := g.policy.Checker()(untrustedName)
+	switch {
+	case entry.Access == policy.Deny:
+		return nil, &RefusedError{Reason: closed(untrustedName, entry)}
+	case path == "":
+		return nil, &fs.PathError{Op: "open", Path: untrustedName, Err: fs.ErrNotExist}
+	case g.hostsOwn(path):
+		return nil, &RefusedError{Reason: path + isHostsOwn}
 	}
 	return nofollow.OpenFile(path, os.O_RDONLY, 0)
 }
@@ -34,27 +31,32 @@ func (g *Gate) Edit(ctx context.Context, edit Edit) (*Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Files{asked: Edit{Write: slices.Clone(edit.Write), Remove: slices.Clone(edit.Remove)}, approved: request.(Edit)}, nil
+	approved := request.(Edit)
+	return &Files{write: byName(edit.Write, approved.Write), remove: byName(edit.Remove, approved.Remove)}, nil
+}
+
+func byName(names, paths []string) map[string]string {
+	m := make(map[string]string, len(names))
+	for i, name := range names {
+		m[name] = paths[i]
+	}
+	return m
 }
 
 // Files changes the files of one authorized [Edit], and no others. They are
 // named as in the Edit. Links were followed when it was decided; if one has
 // appeared in a path since, the operation fails.
-type Files struct{ asked, approved Edit }
-
-// OpenFile is os.OpenFile for a regular file in Edit.Write. With os.O_CREATE
-// it makes missing directories too.
-func (f *Files) OpenFile(name string, flag int, perm fs.FileMode) (*os.File, error) {
-	i := slices.Index(f.asked.Write, name)
-	if i < 0 {
-		return nil, &RefusedError{Reason: "the edit does not write " + name}
-	}
-	return nofollow.OpenFile(f.approved.Write[i], flag, perm)
+type Files struct {
+	write, remove map[string]string // the approved path of each name
 }
 
-// WriteFile is os.WriteFile, through [Files.OpenFile].
+// WriteFile is os.WriteFile for a regular file in Edit.Write. It makes missing directories too.
 func (f *Files) WriteFile(name string, data []byte, perm fs.FileMode) error {
-	file, err := f.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
+	path, ok := f.write[name]
+	if !ok {
+		return &RefusedError{Reason: "the edit does not write " + name}
+	}
+	file, err := nofollow.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
 	if err != nil {
 		return err
 	}
@@ -64,14 +66,9 @@ func (f *Files) WriteFile(name string, data []byte, perm fs.FileMode) error {
 
 // Remove removes a file, a link or an empty directory in Edit.Remove.
 func (f *Files) Remove(name string) error {
-	i := slices.Index(f.asked.Remove, name)
-	if i < 0 {
+	path, ok := f.remove[name]
+	if !ok {
 		return &RefusedError{Reason: "the edit does not remove " + name}
 	}
-	return nofollow.Remove(f.approved.Remove[i])
-}
-
-func (g *Gate) resolve(name string) (string, error) {
-	target, err := realpath.Resolve(realpath.Join(g.policy.Dir(), name))
-	return target.Path, err
+	return nofollow.Remove(path)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cordon/cordon/approval"
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/policy/policytest"
 )
 
 const linkedTree = `
@@ -46,9 +48,22 @@ func TestOpen(t *testing.T) {
 	defer f.Close()
 	text, _ := io.ReadAll(f)
 	assert.Equal(t, "outside\n", string(text))
-	for _, name := range []string{"key", "out/../home/.ssh/id", "/proc/self/environ", "/dev/stdin"} {
+	for _, name := range []string{"key", "out/../home/.ssh/id", "../home/.ssh/absent", "/proc/self/environ", "/dev/stdin"} {
 		_, err := s.Open(name)
 		requireRefused(t, err)
+	}
+	_, err = s.Open("absent")
+	assert.ErrorIs(t, err, os.ErrNotExist)
+}
+
+func TestOnlyDefaultDenialsCanBeApproved(t *testing.T) {
+	g := open(t, policytest.Load(t, linkedTree, auto).Derive(policy.Change{Deny: []string{"real"}}), approval.Config{})
+	credentials := []string{"key", "../home/.ssh/new/id"}
+	assert.Equal(t, approval.Ask, g.Decide(approval.Edit{Write: credentials, Remove: []string{"../home/.ssh/id"}}).Verdict)
+	for _, denied := range []string{"real/new", "real/agents/a", "real"} {
+		d := g.Decide(approval.Edit{Write: append([]string{denied}, credentials...)})
+		assert.Equal(t, approval.Refuse, d.Verdict, denied)
+		assert.Contains(t, d.Reason, denied)
 	}
 }
 

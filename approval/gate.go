@@ -1,7 +1,9 @@
 package approval
 
 import (
+	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -21,7 +23,7 @@ type Config struct {
 	// Reviewer answers in the person's place when approvals_reviewer is
 	// auto_review. It has 90 seconds, and its answers are not remembered.
 	Reviewer Approver
-	// Logger receives each decision and answer.
+	// Logger receives each decision that is acted on, each answer and each run.
 	Logger *slog.Logger
 	// Sandbox is passed to sandbox.New.
 	Sandbox []sandbox.Option
@@ -48,6 +50,9 @@ type Gate struct {
 	scan      func() ([]policy.Entry, error) // the policy's, made once
 	sandboxes sandboxes
 	jobs      sync.Map // of the *job of each Run in progress
+
+	open  context.Context // ends at Close
+	close context.CancelFunc
 }
 
 // New loads the policy's rules and hooks. A broken file is an error that names it.
@@ -71,17 +76,38 @@ func New(p *policy.Policy, config Config) (*Gate, error) {
 		return nil, err
 	}
 	g.warnings = append(g.warnings, unenforcedHosts(p, set)...)
+	g.open, g.close = context.WithCancel(context.Background())
 	return g, nil
 }
 
 // Warnings names the hooks and rules that have no effect, and what would give them one.
 func (g *Gate) Warnings() []policy.Warning { return slices.Clone(g.warnings) }
 
-// Close ends the gate's commands, and the background jobs of those that were confined.
+// Close ends the gate's questions and commands, and the background jobs of those that were confined.
+// Authorize, Edit and Run then fail with [sandbox.ErrClosed].
 func (g *Gate) Close() error {
-	for j := range g.jobs.Range {
-		j.(*job).cancel(sandbox.ErrClosed)
-	}
+	g.close()
 	g.hooks.Close()
 	return g.sandboxes.close()
+}
+
+// whileOpen returns a context that also ends when the gate closes.
+func (g *Gate) whileOpen(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if g.open.Err() != nil {
+		cancel(sandbox.ErrClosed)
+	}
+	stop := context.AfterFunc(g.open, func() { cancel(sandbox.ErrClosed) })
+	return ctx, func(cause error) {
+		stop()
+		cancel(cause)
+	}
+}
+
+// whyEnded is ctx.Err, unless it was the gate that closed.
+func whyEnded(ctx context.Context) error {
+	if errors.Is(context.Cause(ctx), sandbox.ErrClosed) {
+		return sandbox.ErrClosed
+	}
+	return ctx.Err()
 }

@@ -90,10 +90,29 @@ func parseConnection(address string) (Connection, bool) {
 	return Connection{host, uint16(port)}, err == nil && portErr == nil
 }
 
+// trials holds the policy that each grant would give, or nil if the requirements
+// forbid it. Many denials call for the same grant, and deriving is slow.
+type trials map[Grant]*policy.Policy
+
+func (g *Gate) try(tried trials, grant Grant) *policy.Policy {
+	wider, known := tried[grant]
+	if !known {
+		wider, _ = widen(g.policy, g.rules.Load(), []Grant{grant})
+		tried[grant] = wider
+	}
+	return wider
+}
+
 // opens reports whether a grant of read or write would give that access to path.
-func (g *Gate) opens(grant Grant, path string) bool {
-	wider, err := widen(g.policy, g.rules.Load(), []Grant{grant})
-	return err == nil && wider.Check(path).Access >= accessFor(grant.Op)
+func (g *Gate) opens(tried trials, grant Grant, path string) bool {
+	wider := g.try(tried, grant)
+	return wider != nil && wider.Check(path).Access >= accessFor(grant.Op)
+}
+
+// mayLift reports whether anything beneath a denial may be approved. A deeper grant
+// would get round any denial, so it must be one that yields itself: a credential store's.
+func (g *Gate) mayLift(tried trials, denial policy.Entry, op sandbox.Op) bool {
+	return g.opens(tried, Grant{op, denial.Path}, denial.Path)
 }
 
 func accessFor(op sandbox.Op) policy.Access {

@@ -15,7 +15,7 @@ import (
 func TestGrantedHostIsTheOnlyOneOpened(t *testing.T) {
 	f := policytest.Load(t, `
 -- home/.codex/rules/a.rules --
-network_rule("ruled.test", "https", "allow")
+network_rule("ruled.test", "socks5_tcp", "allow")
 -- home/.codex/config.toml --
 default_permissions = "off"
 [permissions.off]

@@ -2,6 +2,7 @@ package approval
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -14,8 +15,16 @@ import (
 
 // textInput is the tool_input of a command or an edit.
 type textInput struct {
-	Command     string `json:"command"`
-	Description string `json:"description,omitempty"`
+	Command     string   `json:"command"`
+	Description string   `json:"description,omitempty"`
+	Paths       []string `json:"paths,omitempty"` // what an edit really changes, whatever its patch says
+}
+
+func (g *Gate) runHooks(ctx context.Context, event hooks.Event, request Request, reason string) hooks.Outcome {
+	if !g.hooks.Has(event) {
+		return hooks.Outcome{}
+	}
+	return g.hooks.Run(ctx, g.hookInput(event, request, reason))
 }
 
 // hookInput describes a request as Codex CLI would. reason is why it needs approval.
@@ -33,11 +42,11 @@ func (g *Gate) hookInput(event hooks.Event, request Request, reason string) hook
 	switch r := request.(type) {
 	case Command:
 		_, text := g.asScript(r.Args)
-		in.Tool, in.ToolInput = "Bash", textInput{text, reason}
+		in.Tool, in.ToolInput = "Bash", textInput{Command: text, Description: reason}
 	case Edit:
-		in.Tool, in.ToolInput = "apply_patch", textInput{cmp.Or(r.Patch, r.String()), reason}
+		in.Tool, in.ToolInput = "apply_patch", textInput{cmp.Or(r.Patch, r.describe()), reason, slices.Concat(r.Write, r.Remove)}
 	case Connection:
-		in.Tool, in.ToolInput = "Bash", textInput{"network-access " + r.address(), reason}
+		in.Tool, in.ToolInput = "Bash", textInput{Command: "network-access " + r.address(), Description: reason}
 	case Tool:
 		in.Tool, in.ToolInput = "mcp__"+r.Server+"__"+r.Name, json.RawMessage(cmp.Or(string(r.Arguments), "{}"))
 	}
@@ -47,10 +56,8 @@ func (g *Gate) hookInput(event hooks.Event, request Request, reason string) hook
 // asScript returns a command as text. If that is a script, the shell and its
 // option come apart; a "./bash" stays in the text for the hook to see.
 func (g *Gate) asScript(args []string) (shellArgs []string, text string) {
-	if len(args) == 3 && (programs{g.policy}).Genuine(args[0]) {
-		if c := shell.Analyze(args); c.Shell && c.Transparent {
-			return args[:2], args[2]
-		}
+	if shell.IsScript(args) && newPrograms(g.policy).Genuine(args[0]) {
+		return args[:2], args[2]
 	}
 	return nil, shell.Quote(args)
 }

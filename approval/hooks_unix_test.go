@@ -52,6 +52,8 @@ func TestHooksHearTheRequest(t *testing.T) {
 	assert.Equal(t, map[string]any{"command": "./bash -c ls"}, heard("heard")["tool_input"])
 	assert.True(t, authorized(t, s.Gate, approval.Tool{Server: "a", Name: "b"}))
 	assert.Equal(t, "mcp__a__b", heard("heard")["tool_name"])
+	assert.True(t, authorized(t, s.Gate, approval.Edit{Write: []string{"a"}, Patch: "names no file"}))
+	assert.Equal(t, map[string]any{"command": "names no file", "paths": []any{s.Path("repo/a")}}, heard("heard")["tool_input"])
 }
 
 func TestHookNeverOverrulesOrUnconfines(t *testing.T) {

@@ -22,10 +22,10 @@ const (
 )
 
 // narrowest returns the least that would lift a denial met under p.
-func (g *Gate) narrowest(p *policy.Policy, j *job, d sandbox.Denial) (Grant, remedy) {
+func (g *Gate) narrowest(p *policy.Policy, j *job, tried trials, d sandbox.Denial) (Grant, remedy) {
 	switch d.Op {
 	case sandbox.OpRead, sandbox.OpWrite:
-		return g.narrowestPath(p, d)
+		return g.narrowestPath(p, tried, d)
 	case sandbox.OpConnect:
 		return g.narrowestHost(p, j, d)
 	case sandbox.OpUnixSocket:
@@ -36,7 +36,7 @@ func (g *Gate) narrowest(p *policy.Policy, j *job, d sandbox.Denial) (Grant, rem
 	return Grant{}, byUnconfining
 }
 
-func (g *Gate) narrowestPath(p *policy.Policy, d sandbox.Denial) (Grant, remedy) {
+func (g *Gate) narrowestPath(p *policy.Policy, tried trials, d sandbox.Denial) (Grant, remedy) {
 	target, err := realpath.Resolve(d.Target)
 	if err != nil || !filepath.IsAbs(d.Target) || d.Op == sandbox.OpWrite && incidental(target.Path) {
 		return Grant{}, noRemedy
@@ -47,6 +47,8 @@ func (g *Gate) narrowestPath(p *policy.Policy, d sandbox.Denial) (Grant, remedy)
 	lacks := func(path string) bool { return p.Check(path).Access < accessFor(d.Op) }
 	path, entry := target.Path, p.Check(target.Path)
 	switch {
+	case entry.Access == policy.Deny && !g.mayLift(tried, entry, d.Op):
+		return Grant{}, noRemedy
 	case d.Op == sandbox.OpRead:
 	case entry.Protected && filepath.Base(entry.Path) == ".git":
 		path = entry.Path // git needs all of it; its hooks and configuration stay locked
@@ -58,7 +60,7 @@ func (g *Gate) narrowestPath(p *policy.Policy, d sandbox.Denial) (Grant, remedy)
 			path = entry.Path
 		}
 	}
-	if grant := (Grant{d.Op, path}); lacks(path) && g.opens(grant, target.Path) {
+	if grant := (Grant{d.Op, path}); lacks(path) && g.opens(tried, grant, target.Path) {
 		return grant, byGrant
 	}
 	if entry.Access == policy.Deny {

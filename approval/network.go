@@ -11,8 +11,9 @@ import (
 )
 
 // ApplyNetworkRules returns p with the network_rule entries of its rules files
-// in its domain list. It is for hosts that use package sandbox directly: a
-// [Gate] does this itself. Unless p has a domain list, no file is read.
+// in its domain list. It is for hosts that use package sandbox directly. A list
+// has no ports, so an allow rule for one port counts only in a [Gate]. Unless p
+// has a domain list, no file is read.
 func ApplyNetworkRules(p *policy.Policy) (*policy.Policy, error) {
 	if p.Network().Mode != policy.NetworkProxied {
 		return p, nil
@@ -30,15 +31,16 @@ func addHostRules(change *policy.Change, p *policy.Policy, set *rules.Set) {
 	for _, host := range set.Hosts(rules.Forbidden) {
 		change.DenyHosts = append(change.DenyHosts, host.String())
 	}
+	allow, _ := hostmatch.ParseList(network.Allow) // the policy has validated them
 	for _, host := range set.Hosts(rules.Prompt) {
 		// The proxy asks only about hosts that are not listed, so a listed one is
 		// denied until it is granted.
-		if listed(network.Allow, host) && !slices.Contains(change.AllowHosts, host.String()) {
+		if _, listed := allow.Match(host); listed && !slices.Contains(change.AllowHosts, host.String()) {
 			change.DenyHosts = append(change.DenyHosts, host.String())
 		}
 	}
 	if network.Mode == policy.NetworkProxied && !network.Managed {
-		for _, host := range set.Hosts(rules.Allow) {
+		for _, host := range set.Hosts(rules.Allow) { // the proxy asks about those allowed on one port
 			change.AllowHosts = append(change.AllowHosts, host.String())
 		}
 	}
@@ -50,7 +52,7 @@ func unenforcedHosts(p *policy.Policy, set *rules.Set) (warnings []policy.Warnin
 		return nil
 	}
 	for _, host := range slices.Concat(set.Hosts(rules.Forbidden), set.Hosts(rules.Prompt)) {
-		origin := set.Host(host).Origin
+		origin := set.Connection(host, 0).Origin
 		origin.Key = "network_rule"
 		warnings = append(warnings, policy.Warning{Origin: origin, Message: "commands can reach " + host.String() +
 			`, since the network is open; a domain list, even "*" = "allow", would enforce the rule`})
@@ -69,29 +71,29 @@ func (g *Gate) decideConnection(c Connection) ruling {
 	if err != nil {
 		return refuse(err.Error())
 	}
-	network, rule := g.policy.Network(), g.rules.Load().Host(host)
+	network, rule := g.policy.Network(), g.rules.Load().Connection(host, c.Port)
 	proxied := network.Mode == policy.NetworkProxied
 	allowed := network.Mode == policy.NetworkOpen || proxied && listed(network.Allow, host)
 	switch {
 	case rule.Decision == rules.Forbidden:
-		return cite(refuse(describe(rule)), rule)
+		return cite(refuse(explain(rule)), rule)
 	case network.Mode != policy.NetworkOpen && listed(network.Deny, host):
 		return refuse("the domain list denies " + c.Host)
 	case network.Managed && !allowed:
 		return refuse("the requirements do not allow " + c.Host)
 	case rule.Decision == rules.Prompt && allowed:
-		return cite(g.ask(describe(rule), aboutRules), rule)
+		return cite(g.ask(explain(rule), aboutRules), rule)
 	case rule.Decision == rules.Prompt:
-		return cite(g.ask(describe(rule), aboutRules, aboutSandbox), rule)
+		return cite(g.ask(explain(rule), aboutRules, aboutSandbox), rule)
 	case allowed:
 		return run("the policy allows " + c.Host)
 	case !proxied:
 		return g.ask("the network is off", aboutSandbox)
 	case rule.Decision == rules.Allow:
-		return cite(run(describe(rule)), rule)
+		return cite(run(explain(rule)), rule)
 	}
 	r := g.ask("the domain list does not name "+c.Host, aboutSandbox)
-	r.savable = rules.ForHost(host)
+	r.savable = rules.ForConnection(host, c.Port)
 	return r
 }
 

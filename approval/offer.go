@@ -14,13 +14,21 @@ import (
 func (g *Gate) offer(p *policy.Policy, j *job, denials []sandbox.Denial) (offer ruling, needed bool) {
 	var grants []Grant
 	var liftable []sandbox.Denial
+	var savable string // for the first grant
+	tried := trials{}
 	for _, d := range denials {
-		grant, remedy := g.narrowest(p, j, d)
+		grant, remedy := g.narrowest(p, j, tried, d)
 		if remedy != noRemedy {
 			liftable = append(liftable, d)
 		}
-		if remedy == byGrant && !slices.Contains(grants, grant) && len(grants) < maxGrants && g.permits(grant) {
-			grants = append(grants, grant)
+		if remedy != byGrant || slices.Contains(grants, grant) || g.try(tried, grant) == nil {
+			continue
+		}
+		if c, _ := parseConnection(d.Target); grants == nil && grant.Op == sandbox.OpConnect {
+			savable = g.decideConnection(Connection{grant.Target, c.Port}).savable
+		}
+		if grants = append(grants, grant); len(grants) == maxGrants {
+			break
 		}
 	}
 	var reason string
@@ -40,8 +48,8 @@ func (g *Gate) offer(p *policy.Policy, j *job, denials []sandbox.Denial) (offer 
 	offer.grants = grants
 	offer.mayUnconfine, offer.onlyUnconfined = g.policy.Approval().MayUnconfine, grants == nil
 	offer.onlyOnce = slices.ContainsFunc(grants, g.tooWideToKeep)
-	if len(grants) == 1 && grants[0].Op == sandbox.OpConnect {
-		offer.savable = g.decideConnection(Connection{Host: grants[0].Target}).savable
+	if len(grants) == 1 {
+		offer.savable = savable
 	}
 	switch {
 	case offer.onlyUnconfined && !offer.mayUnconfine:
@@ -66,12 +74,6 @@ func attempted(d sandbox.Denial) string {
 
 // maxGrants is as many as a person can be expected to read in one question.
 const maxGrants = 8
-
-// permits reports whether the requirements allow a grant.
-func (g *Gate) permits(grant Grant) bool {
-	_, err := widen(g.policy, g.rules.Load(), []Grant{grant})
-	return err == nil
-}
 
 // widenFor puts an offer, and gives the job what was approved.
 func (g *Gate) widenFor(ctx context.Context, j *job, offer ruling) error {

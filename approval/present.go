@@ -17,7 +17,7 @@ func (q Question) String() string {
 			fmt.Fprintf(&b, "  %-8s %s\n", name, escape.Line(text))
 		}
 	}
-	headline, body, hasBody := strings.Cut(q.Request.String(), "\n")
+	headline, body, hasBody := strings.Cut(q.Request.describe(), "\n")
 	fmt.Fprintf(&b, "Approval needed to %s\n", escape.Line(headline))
 	if hasBody {
 		for line := range strings.SplitSeq(strings.TrimSuffix(body, "\n"), "\n") {
@@ -65,8 +65,10 @@ func (q Question) Label(c Choice) string {
 		return "yes, and to the same request for the rest of the session"
 	case c == Always && isCommand && q.Grants == nil:
 		return "always, with further arguments too: save " + escape.Line(q.Rule)
+	case c == Always && q.Grants != nil:
+		return "yes, grant this for the session, and for later ones save " + escape.Line(q.Rule)
 	case c == Always:
-		return "always, on any port: save " + escape.Line(q.Rule)
+		return "always, on this port: save " + escape.Line(q.Rule)
 	case c == Unconfined:
 		return "run it once OUTSIDE the sandbox"
 	case c == Abort:

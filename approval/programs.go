@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cordon/cordon/internal/pathtree"
 	"github.com/cordon/cordon/internal/realpath"
@@ -12,7 +13,26 @@ import (
 )
 
 // programs tells the system's programs from ones that an agent may have made.
-type programs struct{ policy *policy.Policy }
+// It examines each file once, so it serves one decision.
+type programs struct {
+	policy  *policy.Policy
+	files   realpath.Cache
+	check   func(path string) policy.Entry
+	planted map[string]bool
+}
+
+func newPrograms(p *policy.Policy) programs {
+	return programs{p, realpath.Cache{}, checker(p), map[string]bool{}}
+}
+
+// checker returns p.Check for many paths at one moment.
+func checker(p *policy.Policy) func(path string) policy.Entry {
+	check := sync.OnceValue(p.Checker) // most decisions look at no path
+	return func(path string) policy.Entry {
+		_, entry := check()(path)
+		return entry
+	}
+}
 
 // Genuine reports whether a program is a bare name, found through the host's
 // PATH, or lies in a system directory that commands cannot write.
@@ -24,10 +44,20 @@ func (p programs) Genuine(program string) bool {
 
 // Planted reports whether a program's path leads through anything that commands can change.
 func (p programs) Planted(program string) bool {
-	if program = filepath.ToSlash(program); !path.IsAbs(program) && !filepath.IsAbs(program) || strings.Count(program, "/..") > maxDetours {
+	planted, known := p.planted[program]
+	if !known {
+		planted = p.leadsThroughChangeable(filepath.ToSlash(program))
+		p.planted[program] = planted
+	}
+	return planted
+}
+
+func (p programs) leadsThroughChangeable(program string) bool {
+	const maxDetours = 8
+	if !path.IsAbs(program) && !filepath.IsAbs(program) || strings.Count(program, "/..") > maxDetours {
 		return true // a relative path moves with cd
 	}
-	target, err := realpath.Resolve(realpath.Join(p.policy.Dir(), program))
+	target, err := p.files.Resolve(realpath.Join(p.policy.Dir(), program))
 	if err != nil {
 		return true
 	}
@@ -42,13 +72,15 @@ func (p programs) Planted(program string) bool {
 	return slices.ContainsFunc(places, p.changeable)
 }
 
-const maxDetours = 8
-
 func (p programs) changeable(place string) bool {
-	// The links in /proc and /dev lead somewhere else for each process.
-	if pathtree.Within(place, "/proc") || pathtree.Within(place, "/dev") || pathtree.Within(place, p.policy.Dir()) {
+	if perProcess(place) || pathtree.Within(place, p.policy.Dir()) {
 		return true
 	}
 	// With full access nothing is out of reach, and only the workspace is held against a program.
-	return p.policy.Mode() != policy.DangerFullAccess && p.policy.Check(place).Access == policy.Write
+	return p.policy.Mode() != policy.DangerFullAccess && p.check(place).Access == policy.Write
+}
+
+// perProcess reports whether path may mean one file to the host and another to a command.
+func perProcess(path string) bool {
+	return pathtree.Within(path, "/proc") || pathtree.Within(path, "/dev")
 }

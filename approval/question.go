@@ -20,7 +20,7 @@ func (f ApproverFunc) Approve(ctx context.Context, q Question) (Answer, error) {
 // Question is put to an [Approver]. Its fields hold the agent's text as it
 // came, so show [Question.String] and [Question.Label], or escape them.
 type Question struct {
-	Request Request
+	Request Request // a Command comes without the host's fields, such as Env
 	Reason  string
 	// Grants is set if the command has run and the sandbox stopped it. A yes
 	// runs it again from the start, with these added.

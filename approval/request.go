@@ -17,9 +17,8 @@ import (
 // Request is something that an agent wants done: a [Command], an [Edit], a
 // [Connection] or a [Tool] call.
 type Request interface {
-	// String describes the request. It holds the agent's text unescaped.
-	String() string
-
+	// describe says what is wanted. It holds the agent's text unescaped.
+	describe() string
 	// identity is all that a remembered answer must match.
 	identity() []any
 }
@@ -33,8 +32,8 @@ type Command struct {
 	Escalate      bool
 	Justification string
 
-	// These are the host's, and are as in exec.Cmd. Env is neither shown nor
-	// analysed, so variables that the agent chose belong in Args, behind env.
+	// These are the host's, and are as in exec.Cmd. No approver or hook sees them,
+	// so variables that the agent chose belong in Args, behind env.
 	Env            []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -47,8 +46,8 @@ type Command struct {
 	Launch func(context.Context, *sandbox.Sandbox, *exec.Cmd) (sandbox.Result, error)
 }
 
-func (c Command) String() string {
-	if len(c.Args) == 3 && shell.Analyze(c.Args).Shell {
+func (c Command) describe() string {
+	if shell.IsScript(c.Args) {
 		return "run with " + shell.Quote(c.Args[:2]) + "\n" + c.Args[2] // a script reads best unquoted
 	}
 	return "run " + shell.Quote(c.Args)
@@ -63,7 +62,7 @@ type Edit struct {
 	Patch  string   // the change itself, if the host has it, for hooks and the approver to read
 }
 
-func (e Edit) String() string {
+func (e Edit) describe() string {
 	var lines []string
 	if len(e.Write) > 0 {
 		lines = append(lines, "write "+shell.Quote(e.Write))
@@ -82,7 +81,7 @@ type Connection struct {
 	Port uint16
 }
 
-func (c Connection) String() string { return "connect to " + c.address() }
+func (c Connection) describe() string { return "connect to " + c.address() }
 
 func (c Connection) address() string { return net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))) }
 
@@ -99,7 +98,7 @@ type Tool struct {
 	ReadOnlyHint, DestructiveHint, OpenWorldHint *bool
 }
 
-func (t Tool) String() string {
+func (t Tool) describe() string {
 	return strings.TrimSuffix("call "+shell.Quote([]string{t.Name})+" of "+shell.Quote([]string{t.Server})+"\n"+string(t.Arguments), "\n")
 }
 

@@ -34,13 +34,13 @@ type Result struct {
 // and runs the command again under it.
 //
 // The error is for a command that did not run ([*RefusedError] if it was not
-// allowed to), or wraps [ErrAborted]. It is not for an exit status.
+// allowed to) or whose Stdin failed, or wraps [ErrAborted]. It is not for an exit status.
 func (g *Gate) Run(ctx context.Context, c Command) (Result, error) {
 	request, choice, err := g.authorize(ctx, c)
 	if err != nil {
 		return Result{}, err
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
+	ctx, cancel := g.whileOpen(ctx)
 	defer cancel(nil)
 	j := &job{Command: request.(Command), input: replay.New(c.Stdin), cancel: cancel, unconfined: choice == Unconfined}
 	j.Escalate = j.Escalate && choice == "" // an allow rule has put that question off
@@ -94,10 +94,9 @@ func (g *Gate) attempt(ctx context.Context, j *job) (Result, *policy.Policy, err
 	if err != nil {
 		return Result{}, nil, err
 	}
-	defer done()
 	l, err := g.lease(j.once, j.unconfined)
 	if err != nil {
-		return Result{}, nil, err
+		return Result{}, nil, errors.Join(err, done())
 	}
 	cmd := exec.Command(j.Args[0], j.Args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = j.Dir, j.Env, stdin, j.Stdout, j.Stderr
@@ -111,7 +110,7 @@ func (g *Gate) attempt(ctx context.Context, j *job) (Result, *policy.Policy, err
 	if errors.Is(err, exec.ErrWaitDelay) {
 		err = ctx.Err() // the command itself has run, and its status is known
 	}
-	g.config.Logger.InfoContext(ctx, "command ran", "request", j.String(), "grants", l.grants, "unconfined", j.unconfined,
+	g.config.Logger.InfoContext(ctx, "command ran", "request", logText{j.Command}, "grants", l.grants, "unconfined", j.unconfined,
 		"exit_code", result.ExitCode, "denials", len(result.Denials))
-	return Result{Result: result, Grants: slices.Clone(l.grants), Unconfined: j.unconfined}, l.policy, errors.Join(err, l.release())
+	return Result{Result: result, Grants: slices.Clone(l.grants), Unconfined: j.unconfined}, l.policy, errors.Join(err, done(), l.release())
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/creack/pty"
@@ -117,6 +118,15 @@ func TestCredentialIsGrantedByName(t *testing.T) {
 	assert.Contains(t, output, "secret")
 }
 
+func TestNothingBeneathADenyEntryIsOffered(t *testing.T) {
+	s := start(t, neighbours, auto, approval.Once, approval.Once)
+	s.Gate = open(t, s.Derive(policy.Change{Deny: []string{s.Path("out/neighbour")}}), approval.Config{Approver: s.person})
+	_, output := s.run(t, sh("cat ../out/neighbour/a; echo new > ../out/neighbour/b"))
+	assert.Empty(t, s.asked)
+	assert.NotContains(t, output, "old")
+	assert.Equal(t, "old\n", content(t, s.Path("out/neighbour/b")))
+}
+
 func TestNoEvidenceNoQuestion(t *testing.T) {
 	s := start(t, neighbours, auto, approval.Unconfined)
 	res, _ := s.run(t, sh("mkdir ../out/__pycache__; echo 'sandbox: Permission denied' >&2; exit 1"))
@@ -189,12 +199,29 @@ func TestUnlistedHostGoesToTheApprover(t *testing.T) {
 	}
 	assert.EqualValues(t, 2, hits.Load())
 	require.Len(t, s.asked, 2)
-	assert.Equal(t, "connect to "+address, s.asked[0].Request.String())
+	assert.Contains(t, s.asked[0].String(), "connect to "+address)
 
 	s = start(t, domainList, local, approval.Abort)
 	_, err := s.Run(t.Context(), sh(get(address, true)+"; sleep 5; touch a"))
 	assert.ErrorIs(t, err, approval.ErrAborted)
 	assert.NoFileExists(t, s.Path("repo/a"))
+}
+
+func TestNetworkRuleOpensOnePort(t *testing.T) {
+	ruled, ruledHits := server(t)
+	other, otherHits := server(t)
+	s := start(t, domainList+"-- home/.codex/rules/b.rules --\nnetwork_rule('"+ruled+"', 'http', 'allow')",
+		policy.Options{Approval: policy.ApprovalNever, Overrides: []string{"permissions.net.network.allow_local_binding=true"}})
+	s.run(t, sh(get(ruled, true)+"; "+get(other, true)))
+	assert.EqualValues(t, 1, ruledHits.Load())
+	assert.Zero(t, otherHits.Load())
+}
+
+func TestFailedInputIsNoSuccess(t *testing.T) {
+	c := sh("cat > a")
+	c.Stdin = io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF))
+	_, err := start(t, "", auto).Run(t.Context(), c)
+	assert.ErrorIs(t, err, io.ErrUnexpectedEOF)
 }
 
 func TestLoopbackPortIsGrantedAlone(t *testing.T) {
@@ -226,7 +253,7 @@ func TestHostQuestionWaitsForACommandOnTheTerminal(t *testing.T) {
 	assert.Equal(t, 2, res.Runs)
 	assert.Equal(t, []approval.Grant{{Op: sandbox.OpConnect, Target: "127.0.0.1"}}, s.asked[0].Grants)
 	assert.EqualValues(t, 1, hits.Load())
-	assert.Contains(t, content(t, s.Path("home/.codex/rules/default.rules")), `host="127.0.0.1"`)
+	assert.Contains(t, content(t, s.Path("home/.codex/rules/default.rules")), `host="`+address+`"`)
 }
 
 func TestGrantInAReadOnlyWorkspace(t *testing.T) {

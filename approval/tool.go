@@ -51,26 +51,26 @@ func loadToolServers(p *policy.Policy, key string) (map[string]toolServer, error
 	return servers, nil
 }
 
-// first returns the first of the values that is set, or else fallback.
-func first(fallback bool, values ...*bool) bool { return *cmp.Or(cmp.Or(values...), &fallback) }
+// firstSet returns the first of the values that is set, or else fallback.
+func firstSet(fallback bool, values ...*bool) bool { return *cmp.Or(cmp.Or(values...), &fallback) }
 
 func (g *Gate) decideTool(t Tool) ruling {
 	server, defaults := g.tools.servers[t.Server], toolServer{}
 	if t.App {
 		server, defaults = g.tools.apps[t.Server], g.tools.apps["_default"]
 	}
-	declaredDestructive := first(false, t.DestructiveHint)
-	readOnly := first(false, t.ReadOnlyHint) && !declaredDestructive
-	destructive, openWorld := first(!readOnly, t.DestructiveHint), first(true, t.OpenWorldHint)
+	declaredDestructive := firstSet(false, t.DestructiveHint)
+	readOnly := firstSet(false, t.ReadOnlyHint) && !declaredDestructive
+	destructive, openWorld := firstSet(!readOnly, t.DestructiveHint), firstSet(true, t.OpenWorldHint)
 
 	listed := server.EnabledTools == nil || slices.Contains(*server.EnabledTools, t.Name)
 	switch {
-	case !first(true, server.Enabled, defaults.Enabled), !first(true, server.Tools[t.Name].Enabled),
+	case !firstSet(true, server.Enabled, defaults.Enabled), !firstSet(true, server.Tools[t.Name].Enabled),
 		!listed, slices.Contains(server.DisabledTools, t.Name):
 		return refuse("the configuration disables the tool")
-	case destructive && !first(true, server.DestructiveEnabled, defaults.DestructiveEnabled):
+	case destructive && !firstSet(true, server.DestructiveEnabled, defaults.DestructiveEnabled):
 		return refuse("the tool may be destructive, and destructive_enabled is false")
-	case openWorld && !first(true, server.OpenWorldEnabled, defaults.OpenWorldEnabled):
+	case openWorld && !firstSet(true, server.OpenWorldEnabled, defaults.OpenWorldEnabled):
 		return refuse("the tool may reach the outside world, and open_world_enabled is false")
 	}
 

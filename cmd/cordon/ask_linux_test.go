@@ -70,7 +70,7 @@ func TestRunHonoursNetworkRules(t *testing.T) {
 	enterFixture(t, "-- home/.codex/rules/ --")
 	script := `p=${http_proxy##*[/@]}; exec 3<>/dev/tcp/${p/:/\/} && printf 'GET ` + server.URL + `/ HTTP/1.0\r\n\r\n' >&3 && head -1 <&3`
 	for decision, want := range map[string]string{"allow": " 200 ", "deny": " 403 "} {
-		rule := `network_rule("127.0.0.1", "http", "` + decision + `")`
+		rule := `network_rule("127.0.0.1", "socks5_tcp", "` + decision + `")`
 		require.NoError(t, os.WriteFile("../home/.codex/rules/a.rules", []byte(rule), 0o600))
 		_, screen := runOnTerminal(t, "", "-s", "workspace-write", "-c", "sandbox_workspace_write.network_access=true",
 			"-c", `cordon.network.domains={"a.test"="allow"}`, "bash", "-c", script)

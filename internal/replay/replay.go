@@ -4,6 +4,8 @@ package replay
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -22,7 +24,7 @@ type Input struct {
 	stream  bool // set if it must be recorded instead
 	kept    []byte
 	lost    bool       // it passed Max
-	ended   bool       // the source has no more
+	end     error      // why the source has no more
 	pending chan chunk // a read that an earlier run began
 }
 
@@ -51,13 +53,14 @@ func New(source io.Reader) *Input {
 // Repeatable reports whether another run would get all of the input.
 func (in *Input) Repeatable() bool { return !in.lost }
 
-// Open returns the input from its start. Call done when the run has ended.
-func (in *Input) Open() (stdin io.Reader, done func(), err error) {
+// Open returns the input from its start. Call done when the run has ended: it
+// reports a failure of the source, which the command took for the end of its input.
+func (in *Input) Open() (stdin io.Reader, done func() error, err error) {
 	if in.seeker != nil {
 		_, err = in.seeker.Seek(in.start, io.SeekStart)
 	}
 	if !in.stream {
-		return in.source, func() {}, err
+		return in.source, func() error { return nil }, err
 	}
 	r, w, err := os.Pipe()
 	if err != nil {
@@ -70,18 +73,22 @@ func (in *Input) Open() (stdin io.Reader, done func(), err error) {
 		defer w.Close()
 		in.feed(ctx, w)
 	}()
-	return r, func() {
+	return r, func() error {
 		stop()
 		r.Close()
 		w.Close()
 		<-fed
+		if in.end == nil || errors.Is(in.end, io.EOF) {
+			return nil
+		}
+		return fmt.Errorf("reading the command's input: %w", in.end)
 	}, nil
 }
 
 // feed writes what was kept, and then more as it comes.
 func (in *Input) feed(ctx context.Context, w io.Writer) {
 	for data := in.kept; ; {
-		if _, err := w.Write(data); err != nil || in.ended {
+		if _, err := w.Write(data); err != nil || in.end != nil {
 			return
 		}
 		if in.pending == nil {
@@ -92,7 +99,7 @@ func (in *Input) feed(ctx context.Context, w io.Writer) {
 		case <-ctx.Done():
 			return
 		case c := <-in.pending:
-			data, in.pending, in.ended = c.data, nil, c.err != nil
+			data, in.pending, in.end = c.data, nil, c.err
 		}
 		if in.lost = in.lost || len(in.kept)+len(data) > Max; in.lost {
 			in.kept = nil

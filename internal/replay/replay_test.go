@@ -13,7 +13,7 @@ import (
 func take(t require.TestingT, in *Input, n int) []byte {
 	r, done, err := in.Open()
 	require.NoError(t, err)
-	defer done()
+	defer func() { require.NoError(t, done()) }()
 	got, err := io.ReadAll(io.LimitReader(r, int64(n)))
 	require.NoError(t, err)
 	return got

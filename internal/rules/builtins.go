@@ -3,15 +3,11 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"net"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"go.starlark.net/starlark"
 
-	"github.com/cordon/cordon/internal/hostmatch"
-	"github.com/cordon/cordon/internal/shell"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -21,13 +17,13 @@ type call struct {
 	unpack func(pairs ...any) error // as starlark.UnpackArgs
 }
 
-func (f *file) builtin(do func(call) error) func(*starlark.Thread, *starlark.Builtin, starlark.Tuple, []starlark.Tuple) (starlark.Value, error) {
-	return func(t *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func (f *file) builtin(name string, do func(call) error) *starlark.Builtin {
+	return starlark.NewBuiltin(name, func(t *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 		return starlark.None, do(call{
 			origin: f.at(t.CallFrame(1).Pos.Line),
-			unpack: func(pairs ...any) error { return starlark.UnpackArgs(b.Name(), args, kwargs, pairs...) },
+			unpack: func(pairs ...any) error { return starlark.UnpackArgs(name, args, kwargs, pairs...) },
 		})
-	}
+	})
 }
 
 // justification is a string that is not blank.
@@ -36,7 +32,7 @@ type justification string
 func (j *justification) Unpack(v starlark.Value) error {
 	text, ok := starlark.AsString(v)
 	if !ok || strings.TrimSpace(text) == "" {
-		return fmt.Errorf("got %s, want some text", v)
+		return fmt.Errorf("got %.80s, want some text", v)
 	}
 	*j = justification(text)
 	return nil
@@ -66,10 +62,13 @@ func (f *file) prefixRule(c call) error {
 	if rule.Pattern == nil {
 		return errors.New("pattern is empty")
 	}
+	if err := f.budget.Spend(edgesFor(rule.Pattern), edgeSize); err != nil {
+		return err
+	}
 	if rule.Decision > Allow || !f.tightenOnly {
 		f.set.add(rule)
 	}
-	return errors.Join(f.addExamples(rule, match, true), f.addExamples(rule, notMatch, false))
+	return f.addExamples(rule, match, notMatch)
 }
 
 func (f *file) hostExecutable(c call) error {
@@ -95,39 +94,6 @@ func (f *file) hostExecutable(c call) error {
 	}
 	if !f.tightenOnly {
 		f.set.executables[name] = paths
-	}
-	return nil
-}
-
-func (f *file) networkRule(c call) error {
-	var (
-		name, protocol, decision string
-		why                      justification
-	)
-	err := c.unpack("host", &name, "protocol", &protocol, "decision", &decision, "justification?", &why)
-	if err != nil {
-		return err
-	}
-	protocols := []string{"http", "https", "https_connect", "http-connect", "socks5_tcp", "socks5_udp"}
-	if !slices.Contains(protocols, protocol) {
-		return fmt.Errorf("protocol %q is not one of %s", protocol, strings.Join(protocols, ", "))
-	}
-	name = strings.TrimSpace(name)
-	if bare, port, err := net.SplitHostPort(name); err == nil && shell.IsNumber(port) {
-		name = bare
-	}
-	host, err := hostmatch.Parse(name)
-	if err != nil {
-		return fmt.Errorf("host must be one name or address, without wildcard, scheme or path: %w", err)
-	}
-	rule := Rule{Decision: Forbidden, Justification: string(why), Origin: c.origin}
-	if decision != "deny" {
-		if rule.Decision, err = parseDecision(decision); err != nil {
-			return err
-		}
-	}
-	if rule.outranks(f.set.hosts[host]) && (rule.Decision > Allow || !f.tightenOnly) {
-		f.set.hosts[host] = rule
 	}
 	return nil
 }

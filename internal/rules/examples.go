@@ -10,37 +10,54 @@ import (
 	"github.com/cordon/cordon/internal/shell"
 )
 
-// example is a command that its rule must match, or must not.
-type example struct {
-	rule  *Rule
-	args  []string
-	match bool
+// examples are the commands that a rule must match, and must not.
+type examples struct {
+	rule            *Rule
+	match, notMatch [][]string
 }
 
-func (f *file) addExamples(rule *Rule, list *starlark.List, match bool) error {
-	if list == nil {
+func (f *file) addExamples(rule *Rule, match, notMatch *starlark.List) (err error) {
+	if match == nil && notMatch == nil {
 		return nil
+	}
+	e := examples{rule: rule}
+	if e.match, err = commandsOf(match); err == nil {
+		e.notMatch, err = commandsOf(notMatch)
+	}
+	f.examples = append(f.examples, e)
+	return err
+}
+
+func commandsOf(list *starlark.List) (commands [][]string, _ error) {
+	if list == nil {
+		return nil, nil
 	}
 	for v := range list.Elements() {
 		args, err := stringOrList(v, splitWords)
 		if err != nil {
-			return fmt.Errorf("example: %w", err)
+			return nil, fmt.Errorf("example: %w", err)
 		}
-		f.examples = append(f.examples, example{rule, args, match})
+		commands = append(commands, args)
 	}
-	return nil
+	return commands, nil
 }
 
-func (e example) check(s *Set) error {
-	program, programs := e.args[0], e.rule.Pattern[0]
-	named := slices.Contains(programs, program) || slices.Contains(programs, shell.BaseName(program)) && s.mayStandFor(program)
-	switch matches := named && e.rule.matches(shell.Literals(e.args)); {
-	case matches == e.match:
-		return nil
-	case e.match:
-		return fmt.Errorf("the rule does not match its example %q", shell.Quote(e.args))
+func (e examples) check(s *Set) error {
+	var alone index
+	alone.add(e.rule)
+	matches := func(args []string) bool {
+		as := func(program string) bool { return better(alone.find(program, shell.Literals(args[1:]))) != nil }
+		return as(args[0]) || as(shell.BaseName(args[0])) && s.mayStandFor(args[0])
 	}
-	return fmt.Errorf("the rule matches its not_match example %q", shell.Quote(e.args))
+	for _, args := range e.match {
+		if !matches(args) {
+			return fmt.Errorf("the rule does not match its example %q", shell.Quote(args))
+		}
+	}
+	if i := slices.IndexFunc(e.notMatch, matches); i >= 0 {
+		return fmt.Errorf("the rule matches its not_match example %q", shell.Quote(e.notMatch[i]))
+	}
+	return nil
 }
 
 // splitWords splits an example at blanks. Quotes, backslashes and comments

@@ -25,7 +25,7 @@ network_rule("a.test", "https", "allow")
 	require.NoError(t, err)
 	assert.Equal(t, None, s.Match(script("a"), bareNames{}).Decision)
 	assert.Equal(t, Forbidden, s.Match(script("b"), bareNames{}).Decision)
-	assert.Empty(t, s.Hosts(Allow))
+	assert.Empty(t, s.hosts)
 	_, err = s.Save(t.Context(), f.Policy.Locations().CodexHome, `prefix_rule(["c"])`)
 	assert.ErrorContains(t, err, "is a link")
 }

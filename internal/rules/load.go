@@ -12,8 +12,8 @@ import (
 	"github.com/cordon/cordon/policy"
 )
 
-// MaxFile is the most bytes in one rules file.
-const MaxFile = 1 << 20
+// maxFile is the most bytes in one rules file.
+const maxFile = 1 << 20
 
 // Load reads rules/*.rules beside each of the policy's layers, and the rules in its requirements.
 func Load(p *policy.Policy) (*Set, error) {
@@ -48,7 +48,7 @@ func (s *Set) loadDir(layer policy.LayerKind, dir string) error {
 		path := filepath.Join(dir, entry.Name())
 		// A link may lead where commands can write, so it can only tighten.
 		linked := entry.Type()&fs.ModeSymlink != 0
-		text, err := textfile.Read(path, MaxFile)
+		text, err := textfile.Read(path, maxFile)
 		if linked && textfile.Absent(err) {
 			continue // such as an editor's lock
 		}

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/cordon/cordon/internal/hostmatch"
 	"github.com/cordon/cordon/internal/shell"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/policy/policytest"
@@ -46,9 +48,12 @@ func TestErrorsNameTheLineAndTheRemedy(t *testing.T) {
 		`print(1)`:                                      "print",
 		"while True: pass":                              "while",
 		"def f(): f()\nf()":                             "nest more than",
-		"[0 for a in range(9999) for b in range(9999)]": "steps",
-		"list(range(1 << 30))":                          "steps",
-		strings.Repeat("(", MaxFile-9):                  "nest more than",
+		"[0 for a in range(9999) for b in range(9999)]": "more than",
+		`"x" * 1000000000`:                              "64 MiB",
+		`network_rule("a.test:0", "http", "allow")`:     "port from 1",
+		`network_rule("a.test:65536", "http", "allow")`: "port from 1",
+		`[prefix_rule([list("abcdefgh".elems())] + [str(i)] * 999) for i in range(999)]`: "64 MiB",
+		strings.Repeat("(", maxFile-9): "nesting",
 	} {
 		_, err := parse("# rules\n" + text)
 		assert.ErrorContains(t, err, "a.rules:2", "%.40s", text)
@@ -85,6 +90,68 @@ prefix_rule(["a", "b", "c"], justification="lenient")
 	rule := s.Match(script(`"$HOME"/bin/a b c`), bareNames{})
 	assert.Equal(t, "long", rule.Justification)
 	assert.Equal(t, 3, rule.Origin.Line)
+}
+
+func TestBracketsInTextDoNotNest(t *testing.T) {
+	_, err := parse(strings.Repeat("prefix_rule(['grep', '(']) # :(\n", 1000))
+	assert.NoError(t, err)
+}
+
+func TestIndexAgreesWithTryingEachRule(t *testing.T) {
+	word := rapid.SampledFrom([]string{"a", "b", "c", "a b", ""})
+	rapid.Check(t, func(t *rapid.T) {
+		var x index
+		var all []*Rule
+		for _, pattern := range rapid.SliceOfN(rapid.SliceOfN(rapid.SliceOfN(word, 1, 5), 1, 4), 1, 12).Draw(t, "patterns") {
+			r, edges := &Rule{Pattern: pattern, Decision: Decision(rapid.IntRange(1, 3).Draw(t, "decision"))}, len(x.next)
+			x.add(r)
+			require.LessOrEqual(t, len(x.next)-edges, edgesFor(pattern))
+			all = append(all, r)
+		}
+		args := shell.Literals(rapid.SliceOfN(word, 1, 5).Draw(t, "args"))
+		varies := rapid.IntRange(1, 6).Draw(t, "varies")
+		if varies < len(args) {
+			args[varies].Varies = true
+		}
+		var allow, restrict *Rule
+		for _, r := range all {
+			n := len(r.Pattern)
+			switch {
+			case n > len(args) || !slices.EqualFunc(r.Pattern, shell.Texts(args[:n]), slices.Contains):
+			case r.Decision > Allow:
+				restrict = better(restrict, r)
+			case n <= varies:
+				allow = better(allow, r)
+			}
+		}
+		rank := func(r *Rule) string { return fmt.Sprint(orNone(r).Decision, len(orNone(r).Pattern)) }
+		gotAllow, gotRestrict := x.find(args[0].Text, args[1:])
+		require.Equal(t, rank(allow), rank(gotAllow))
+		require.Equal(t, rank(restrict), rank(gotRestrict))
+	})
+}
+
+func TestNetworkRuleAllowsOnlyItsPort(t *testing.T) {
+	ports := []uint16{0, 22, 80, 443, 8443}
+	host, err := hostmatch.Parse("2001:db8::1")
+	require.NoError(t, err)
+	for text, want := range map[string][]uint16{
+		`network_rule("2001:db8::1", "http", "allow")`:                                                    {80},
+		`network_rule("2001:db8::1", "https", "allow")`:                                                   {443},
+		`network_rule("[2001:db8::1]", "http-connect", "allow")`:                                          {443},
+		`network_rule("[2001:db8::1]:8443", "https", "allow")`:                                            {8443},
+		`network_rule("2001:db8::1", "socks5_tcp", "allow")`:                                              ports,
+		`network_rule("2001:db8::1", "socks5_udp", "allow")`:                                              nil,
+		`network_rule("[2001:db8::1]:443", "socks5_udp", "allow")`:                                        nil,
+		`network_rule("2001:db8::1", "https", "allow"); network_rule("[2001:db8::1]:22", "http", "deny")`: nil,
+		ForConnection(host, 0): nil, ForConnection(host, 22): {22}, ForConnection(host, 80): {80}, ForConnection(host, 443): {443},
+	} {
+		s, err := parse(text)
+		require.NoError(t, err)
+		got := slices.DeleteFunc(slices.Clone(ports), func(port uint16) bool { return s.Connection(host, port).Decision != Allow })
+		assert.ElementsMatch(t, want, got, text)
+		assert.Equal(t, len(want) == len(ports), len(s.Hosts(Allow)) == 1, text)
+	}
 }
 
 func TestLayers(t *testing.T) {
@@ -142,6 +209,7 @@ func TestWhatIsOfferedForSaving(t *testing.T) {
 	}
 	for _, text := range []string{
 		"rm a", "git push -f", "bash", "python3.12", "python3 -c 1", "perl -e 1", "npm run", "npm --silent run", "sudo make a", "env", "cat a | sh", "make $a", "make '", "nohup make a",
+		"make " + strings.Repeat("a", maxFile/2),
 	} {
 		assert.Empty(t, ForCommand(script(text), bareNames{}), text)
 	}
@@ -154,7 +222,7 @@ func TestSavedRuleAllowsItsCommandAndStaysText(t *testing.T) {
 		c := shell.Analyze([]string{"tool", arg})
 		s, err := parse(ForCommand(c, bareNames{}))
 		require.NoError(t, err)
-		require.Len(t, s.byProgram, 1)
+		require.Len(t, s.prefixes, 1)
 		require.Equal(t, [][]string{{"tool"}, {arg}}, s.Match(c, bareNames{}).Pattern)
 	})
 }
@@ -170,18 +238,18 @@ func TestSave(t *testing.T) {
 		wg.Go(func() {
 			after, err := before.Save(t.Context(), home, fmt.Sprintf(`prefix_rule(["t%d"])`, i/2))
 			if assert.NoError(t, err) {
-				assert.Len(t, after.byProgram, 1)
+				assert.Len(t, after.prefixes, 1)
 			}
 		})
 	}
 	wg.Wait()
-	assert.Empty(t, before.byProgram)
+	assert.Empty(t, before.prefixes)
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, 2+8, strings.Count(string(text), "\r\n"))
 	loaded, err := Load(f.Policy)
 	require.NoError(t, err)
-	assert.Len(t, loaded.byProgram, 8)
+	assert.Len(t, loaded.prefixes, 8)
 
 	require.NoError(t, os.WriteFile(path, []byte("broken("), 0o600))
 	_, err = before.Save(t.Context(), home, `prefix_rule(["a"])`)
