@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"strings"
 	"time"
 
@@ -48,6 +49,9 @@ func work(ctx context.Context, p *policy.Policy, user approval.Approver, model M
 		return err
 	}
 	defer gate.Close()
+	for _, warning := range append(p.Warnings(), gate.Warnings()...) {
+		log.Print(warning) // such as a hook that is skipped
+	}
 	a := &agent{gate: gate, chain: chain, conversation: []string{chain.Text, task}}
 
 	for range maxSteps {

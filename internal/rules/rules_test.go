@@ -97,6 +97,15 @@ func TestBracketsInTextDoNotNest(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestAFullFileOfRulesIsWithinTheOtherLimits(t *testing.T) {
+	var text strings.Builder
+	for i := 0; text.Len() < maxFile-200; i++ {
+		fmt.Fprintf(&text, `prefix_rule(["t%d", ["a", "b"], "-c", "d"], "prompt", match=["t%[1]d a -c d"])`+"\n", i)
+	}
+	_, err := parse(text.String())
+	assert.NoError(t, err)
+}
+
 func TestIndexAgreesWithTryingEachRule(t *testing.T) {
 	word := rapid.SampledFrom([]string{"a", "b", "c", "a b", ""})
 	rapid.Check(t, func(t *rapid.T) {

@@ -15,27 +15,39 @@ const (
 	operand  = "$operand"  // (operator, y) is the right side of an operation that pays
 )
 
-// rewrite makes each part of a file pay for what it allocates.
-func rewrite(file *syntax.File) (err error) {
+// rewrite pays for a file's syntax, and makes each part pay for what it allocates.
+func (b *Budget) rewrite(file *syntax.File) (err error) {
 	type level struct {
-		node  syntax.Node
-		bytes int // what its syntax can allocate when run once
+		node      syntax.Node
+		bytes     int // what its syntax can allocate when run once
+		functions int // how many it lies in
 	}
-	path := []level{{}}
+	path := []level{{}} // then the file, then a statement
 	syntax.Walk(file, func(node syntax.Node) bool {
-		switch {
-		case node == nil: // its children are done, so the walk never meets what is added
-			done := path[len(path)-1]
+		last := path[len(path)-1]
+		if node == nil { // its children are done, so the walk never meets what is added
 			path = path[:len(path)-1]
-			path[len(path)-1].bytes += done.bytes
-			meter(done.node, done.bytes)
-		case err != nil:
+			path[len(path)-1].bytes += last.bytes
+			meter(last.node, last.bytes)
+			return true
+		}
+		if err != nil {
 			return false
-		case len(path) > MaxDepth:
-			err = syntax.Error{Pos: syntax.Start(path[2].node), Msg: fmt.Sprintf("the statement nests more than %d deep", MaxDepth)}
-			return false
-		default:
-			path = append(path, level{node, syntaxSize(node)})
+		}
+		next, captures := level{node, syntaxSize(node), last.functions}, 0
+		switch node.(type) {
+		case *syntax.DefStmt, *syntax.LambdaExpr:
+			next.functions++
+		case *syntax.Ident:
+			captures = max(0, last.functions-1) // the compiler passes a variable through each inner function
+		}
+		path = append(path, next)
+		limit := b.Spend(1, next.bytes+captures*entrySize)
+		if loops, ok := node.(*syntax.Comprehension); len(path) > MaxDepth || ok && len(loops.Clauses) > MaxDepth {
+			limit = fmt.Errorf("the statement nests more than %d deep", MaxDepth)
+		}
+		if limit != nil {
+			err = syntax.Error{Pos: syntax.Start(path[2].node), Msg: limit.Error()}
 		}
 		return true
 	})

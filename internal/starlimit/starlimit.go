@@ -43,7 +43,7 @@ func (b *Budget) Exec(options *syntax.FileOptions, path, source string, builtins
 	if err != nil {
 		return err
 	}
-	if err := rewrite(file); err != nil {
+	if err := b.rewrite(file); err != nil {
 		return err
 	}
 	names := b.meters()

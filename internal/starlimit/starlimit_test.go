@@ -24,6 +24,10 @@ func TestSmallFilesCannotTakeMuchMemory(t *testing.T) {
 		times = "\nfor _ in range(99): "
 		keep  = " for _ in range(999999)]"
 	)
+	var names string
+	for i := range 5000 {
+		names += fmt.Sprint("v", i, ",")
+	}
 	for _, source := range []string{
 		`"x" * 1000000000`, `1000000000 * b"x"`, `[0] * 1000000000`, `(0,) * (1 << 99)`, `s = "x"; s *= 1000000000`,
 		`s = "x"` + times + `s += s`, `s = "x"` + times + `s = s + s`, `l = [0]` + times + `l += l`, `l = [0]` + times + `l.extend(l)`,
@@ -37,6 +41,7 @@ func TestSmallFilesCannotTakeMuchMemory(t *testing.T) {
 		"d = {i: i for i in range(9999)}\n[d.items()" + keep, "[[" + strings.Repeat("{},", 999) + "]" + keep, `[dir("")` + keep,
 		"f = lambda **k: k\n[[" + strings.Repeat("f(),", 99) + "]" + keep, "n = 0x" + strings.Repeat("f", 9999) + "\n[-n" + keep,
 		tree + "str(t)", tree + "fail(t)", tree + "{}[t]", tree + "{t: 0}", tree + "t in {}", tree + "t == t", tree + "'%s' % t[0]",
+		"def f(" + names + "): return " + strings.Repeat("lambda: ", 400) + "[" + names + "]",
 		"def f():\n  f()\n  return [" + strings.Repeat("0,", 99999) + "]\nf()",
 	} {
 		var before, after runtime.MemStats
@@ -50,6 +55,7 @@ func TestSmallFilesCannotTakeMuchMemory(t *testing.T) {
 
 func TestDepthAndSteps(t *testing.T) {
 	for source, want := range map[string]string{
+		"[0 for a in []" + strings.Repeat(" if a", 9999) + "]": "statement nests more than",
 		"def f(): f()\nf()":                                "calls nest more than",
 		"l = []\nl.append(l)\nstr(l)":                      "holds itself",
 		"l = []\nfor _ in range(9999): l = [l]\nstr(l)":    "value nests more than",
