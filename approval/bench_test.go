@@ -30,7 +30,7 @@ func numbered(n int, text string) string {
 
 // BenchmarkDecide reports a decision with 1,000 rules loaded, and its ratio to starting a program.
 func BenchmarkDecide(b *testing.B) {
-	for name, pattern := range map[string]string{"spread": `["tool%d" % i, "run"]`, "crowded": `["git", "verb%d" % i]`} {
+	for name, pattern := range map[string]string{"spread": `["tool%d" % i, "run"]`, "crowded": `["git", "verb%d" % i]`, "overlapping": `[["git", "tool%d" % i], "verb%d" % i]`} {
 		b.Run(name, func(b *testing.B) {
 			s := start(b, manyRules(1000, pattern), untrusted)
 			c := approval.Command{Args: []string{"/bin/bash", "-lc", `cd src && git log --oneline -20 | grep -i fix; sed -n '1,80p' main.go 2>/dev/null | head -40`}}
@@ -64,6 +64,7 @@ func BenchmarkLargeScript(b *testing.B) {
 		{"one-program", 10_000, `["git", "verb%d" % i]`},
 		{"one-prefix", 10_000, `["git", "log", "-n", "5", "--option%d" % i]`},
 		{"alternatives", 10_000, `[["git", "tool%d" % i], ["log", "verb%d" % i], "--option%d" % i]`},
+		{"wide-alternatives", 10_000, `[["git", "a", "b", "c", "d", "e", "f", "g", "tool%d" % i], "log", "--option%d" % i]`},
 	} {
 		b.Run(fmt.Sprintf("%s/rules=%d", shape.name, shape.rules), func(b *testing.B) {
 			none, s := start(b, "", untrusted), start(b, manyRules(shape.rules, shape.pattern), untrusted)

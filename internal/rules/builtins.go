@@ -57,13 +57,13 @@ func (f *file) prefixRule(c call) error {
 		if err != nil {
 			return fmt.Errorf("pattern: %w", err)
 		}
+		if err := f.budget.Spend(len(alternatives), edgeSize); err != nil {
+			return err
+		}
 		rule.Pattern = append(rule.Pattern, alternatives)
 	}
 	if rule.Pattern == nil {
 		return errors.New("pattern is empty")
-	}
-	if err := f.budget.Spend(edgesFor(rule.Pattern), edgeSize); err != nil {
-		return err
 	}
 	if rule.Decision > Allow || !f.tightenOnly {
 		f.set.add(rule)

@@ -43,7 +43,7 @@ func commandsOf(list *starlark.List) (commands [][]string, _ error) {
 }
 
 func (e examples) check(s *Set) error {
-	var alone index
+	alone := newIndex()
 	alone.add(e.rule)
 	matches := func(args []string) bool {
 		as := func(program string) bool { return better(alone.find(program, shell.Literals(args[1:]))) != nil }

@@ -3,103 +3,101 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/cordon/cordon/internal/shell"
 )
 
 // index is a tree of patterns, in which a command follows its own words and so
-// meets no rule that does not fit them. The zero value is empty.
+// meets no rule that does not fit them. Rules are added before the first find.
 type index struct {
-	nodes map[edge]*node   // by all the words that lead there
+	nodes map[edge]*node   // by all the alternatives that lead there
 	next  map[edge][]*node // by any one of them
+
+	merging sync.Mutex
 }
 
 // node holds the best of the rules whose patterns end there.
-type node struct{ allow, restrict *Rule }
+type node struct {
+	allow, restrict *Rule
+	words           []string // those that lead on from it
+}
 
 type edge struct {
 	from *node // nil at the root
 	text string
 }
 
-// maxCopies bounds the branches that one pattern is spread over. Past it,
-// alternatives share a branch, since their combinations could be very many.
-const maxCopies = 8
-
-func spreads(branches int, alternatives []string) bool {
-	return branches*len(alternatives) <= maxCopies
-}
-
-// edgeSize is about how many bytes an edge takes.
+// edgeSize is about how many bytes each word of a pattern takes in an index.
 const edgeSize = 200
 
-// edgesFor returns the most edges that a pattern can add to an index.
-func edgesFor(pattern [][]string) (edges int) {
-	branches := 1
-	for _, alternatives := range pattern {
-		if edges += branches * len(alternatives); spreads(branches, alternatives) {
-			branches *= len(alternatives)
-		}
-	}
-	return edges
-}
+func newIndex() *index { return &index{nodes: map[edge]*node{}, next: map[edge][]*node{}} }
 
 func (x *index) add(r *Rule) {
-	if x.next == nil {
-		x.nodes, x.next = map[edge]*node{}, map[edge][]*node{}
-	}
-	branches := []*node{nil}
+	var n *node
 	for _, alternatives := range r.Pattern {
-		var grown []*node
-		for _, from := range branches {
-			if !spreads(len(branches), alternatives) {
-				grown = append(grown, x.child(from, alternatives...))
-				continue
-			}
-			for _, word := range alternatives {
-				grown = append(grown, x.child(from, word))
-			}
-		}
-		branches = grown
+		n = x.child(n, alternatives)
 	}
-	for _, n := range branches {
-		if r.Decision == Allow {
-			n.allow = better(n.allow, r)
-		} else {
-			n.restrict = better(n.restrict, r)
-		}
+	if r.Decision == Allow {
+		n.allow = better(n.allow, r)
+	} else {
+		n.restrict = better(n.restrict, r)
 	}
 }
 
 // child returns the node that just these words lead to.
-func (x *index) child(from *node, words ...string) *node {
+func (x *index) child(from *node, words []string) *node {
 	all := edge{from, fmt.Sprintf("%q", words)}
-	n := x.nodes[all]
-	if n == nil {
-		n = new(node)
-		x.nodes[all] = n
+	if x.nodes[all] == nil {
+		x.nodes[all] = new(node)
 		for _, word := range slices.Compact(slices.Sorted(slices.Values(words))) {
-			x.next[edge{from, word}] = append(x.next[edge{from, word}], n)
+			x.link(edge{from, word}, x.nodes[all])
 		}
 	}
-	return n
+	return x.nodes[all]
+}
+
+func (x *index) link(e edge, to ...*node) {
+	if e.from != nil && x.next[e] == nil {
+		e.from.words = append(e.from.words, e.text)
+	}
+	x.next[e] = append(x.next[e], to...)
 }
 
 // find returns the best allow rule and the best other rule for a program with these arguments.
 func (x *index) find(program string, args []shell.Word) (allow, restrict *Rule) {
-	reached, certain := x.next[edge{nil, program}], true
-	for i := 0; len(reached) > 0; i++ {
-		var further []*node
-		for _, n := range reached {
-			// What an allow rule names must be certain. The others match what is written.
-			if restrict = better(restrict, n.restrict); certain {
-				allow = better(allow, n.allow)
-			}
-			if i < len(args) {
-				further = append(further, x.next[edge{n, args[i].Text}]...)
-			}
+	x.merging.Lock()
+	defer x.merging.Unlock()
+	certain := true // what an allow rule names must be; the others match what is written
+	for n := x.follow(edge{nil, program}); n != nil; n, args = x.follow(edge{n, args[0].Text}), args[1:] {
+		if restrict = better(restrict, n.restrict); certain {
+			allow = better(allow, n.allow)
 		}
-		reached, certain = further, certain && i < len(args) && !args[i].Varies
+		if len(args) == 0 {
+			break
+		}
+		certain = certain && !args[0].Varies
 	}
 	return allow, restrict
+}
+
+// follow returns the node that a word leads to. Where alternatives overlap there
+// are several, which it merges: on first use, since all the combinations could be very many.
+func (x *index) follow(e edge) *node {
+	to := x.next[e]
+	switch len(to) {
+	case 0:
+		return nil
+	case 1:
+		return to[0]
+	}
+	all := new(node)
+	for _, n := range to {
+		all.allow, all.restrict = better(all.allow, n.allow), better(all.restrict, n.restrict)
+		for _, word := range n.words {
+			x.link(edge{all, word}, x.next[edge{n, word}]...)
+		}
+	}
+	x.next[e] = []*node{all}
+	return all
 }

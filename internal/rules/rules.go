@@ -53,18 +53,18 @@ func orNone(r *Rule) Rule { return *cmp.Or(r, &Rule{}) }
 // Set is a collection of rules. It does not change once loaded.
 type Set struct {
 	prefixes    []*Rule
-	index       index // of prefixes
+	index       *index // of prefixes
 	restricts   bool
 	executables map[string][]string // the paths at which a name may inherit allow rules
 	hosts       map[endpoint]*Rule
 }
 
 func newSet() *Set {
-	return &Set{executables: map[string][]string{}, hosts: map[endpoint]*Rule{}}
+	return &Set{index: newIndex(), executables: map[string][]string{}, hosts: map[endpoint]*Rule{}}
 }
 
 func (s *Set) clone() *Set {
-	c := &Set{executables: maps.Clone(s.executables), hosts: maps.Clone(s.hosts)}
+	c := &Set{index: newIndex(), executables: maps.Clone(s.executables), hosts: maps.Clone(s.hosts)}
 	for _, r := range s.prefixes {
 		c.add(r)
 	}

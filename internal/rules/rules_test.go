@@ -109,12 +109,11 @@ func TestAFullFileOfRulesIsWithinTheOtherLimits(t *testing.T) {
 func TestIndexAgreesWithTryingEachRule(t *testing.T) {
 	word := rapid.SampledFrom([]string{"a", "b", "c", "a b", ""})
 	rapid.Check(t, func(t *rapid.T) {
-		var x index
+		x := newIndex()
 		var all []*Rule
 		for _, pattern := range rapid.SliceOfN(rapid.SliceOfN(rapid.SliceOfN(word, 1, 5), 1, 4), 1, 12).Draw(t, "patterns") {
-			r, edges := &Rule{Pattern: pattern, Decision: Decision(rapid.IntRange(1, 3).Draw(t, "decision"))}, len(x.next)
+			r := &Rule{Pattern: pattern, Decision: Decision(rapid.IntRange(1, 3).Draw(t, "decision"))}
 			x.add(r)
-			require.LessOrEqual(t, len(x.next)-edges, edgesFor(pattern))
 			all = append(all, r)
 		}
 		args := shell.Literals(rapid.SliceOfN(word, 1, 5).Draw(t, "args"))
@@ -134,6 +133,7 @@ func TestIndexAgreesWithTryingEachRule(t *testing.T) {
 			}
 		}
 		rank := func(r *Rule) string { return fmt.Sprint(orNone(r).Decision, len(orNone(r).Pattern)) }
+		x.find(args[0].Text, shell.Literals(rapid.SliceOfN(word, 0, 4).Draw(t, "earlier")))
 		gotAllow, gotRestrict := x.find(args[0].Text, args[1:])
 		require.Equal(t, rank(allow), rank(gotAllow))
 		require.Equal(t, rank(restrict), rank(gotRestrict))

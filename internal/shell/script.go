@@ -72,12 +72,12 @@ func (w *walker) read(dialect syntax.LangVariant) {
 			w.script.fail(fmt.Errorf("the script cannot be read: %v", fault))
 		}
 	}()
-	parser := w.parsers[dialect] // free for an inner script once this one is parsed
+	parser := w.parsers[dialect]
 	if parser == nil {
 		parser = syntax.NewParser(syntax.Variant(dialect))
 	}
-	delete(w.parsers, dialect) // not to be used again after a panic
-	var stmts []*syntax.Stmt   // here-documents are filled in after their statement is yielded
+	delete(w.parsers, dialect)
+	var stmts []*syntax.Stmt // here-documents are filled in after their statement is yielded
 	for stmt, err := range parser.StmtsSeq(&shallowReader{Reader: strings.NewReader(w.source)}) {
 		if err != nil {
 			w.script.fail(fmt.Errorf("the script cannot be read: %w", err))
@@ -85,7 +85,9 @@ func (w *walker) read(dialect syntax.LangVariant) {
 		}
 		stmts = append(stmts, stmt)
 	}
-	w.parsers[dialect] = parser
+	if w.script.Err == nil { // only a parser that ended cleanly serves the next script
+		w.parsers[dialect] = parser
+	}
 	for i, stmt := range stmts {
 		syntax.Walk(stmt, w.visit)
 		stmts[i] = nil // a tree is far larger than its text
