@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -57,17 +58,32 @@ func (c *call) descriptor(fd int) (own int, err error) {
 	return own, err
 }
 
-// statusField returns a number from the caller's /proc status.
-func (c *call) statusField(name string, base int) (uint64, error) {
+// statusText returns a field of the caller's /proc status.
+func (c *call) statusText(name string) (string, error) {
 	if len(c.status) == 0 {
 		if err := c.inProc(c.readStatus); err != nil {
-			return 0, err
+			return "", err
 		}
 	}
 	// A process's name comes first, with its line feeds escaped.
 	_, rest, _ := bytes.Cut(c.status, []byte("\n"+name+":\t"))
 	value, _, _ := bytes.Cut(rest, []byte("\n"))
-	return strconv.ParseUint(string(value), base, 64)
+	return string(value), nil
+}
+
+func (c *call) statusField(name string, base int) (uint64, error) {
+	text, err := c.statusText(name)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseUint(text, base, 64)
+}
+
+// awake reports whether the caller is on a CPU, or waits for one, just now.
+func (c *call) awake() bool {
+	c.status = c.status[:0]
+	state, _ := c.statusText("State")
+	return strings.HasPrefix(state, "R")
 }
 
 func (c *call) readStatus(p *procFiles) (err error) {

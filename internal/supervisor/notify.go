@@ -4,8 +4,6 @@ package supervisor
 
 import (
 	"errors"
-	"sync"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -115,6 +113,8 @@ func (c *call) answer(r result, err error) {
 		response.value, response.errno = 0, -int32(errno)
 	} else if r.proceed {
 		response.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	} else {
+		c.settle()
 	}
 	if _, sent := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response)); interrupted(sent) && err == nil && !r.proceed {
 		c.undelivered.keep(c, r)
@@ -135,64 +135,3 @@ func (c *call) install(file *handover, andAnswer bool) (int, error) {
 }
 
 func interrupted(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) }
-
-// undelivered holds the results of calls that a signal interrupted after they
-// took effect, which can happen unless the listener is steady. The restarted
-// call gets that result, so that nothing happens twice.
-type undelivered struct {
-	mu       sync.Mutex
-	byThread map[int32]*outcome
-}
-
-// outcome is an error so that commit can cut a handler short with it.
-type outcome struct {
-	registers
-	copied string
-	result
-}
-
-func (*outcome) Error() string { return "the call was already made" }
-
-func (u *undelivered) keep(c *call, r result) bool {
-	const restartWithin = 2 * time.Second
-	if c.Listener.Steady { // the caller is dead
-		return false
-	}
-	tid, o := c.tid, &outcome{c.registers, string(c.copied), r}
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.byThread == nil {
-		u.byThread = map[int32]*outcome{}
-	}
-	u.drop(tid)
-	u.byThread[tid] = o
-	time.AfterFunc(restartWithin, func() {
-		u.mu.Lock()
-		defer u.mu.Unlock()
-		if u.byThread[tid] == o {
-			u.drop(tid)
-		}
-	})
-	return true
-}
-
-func (u *undelivered) drop(tid int32) {
-	if o := u.byThread[tid]; o != nil && o.file != nil {
-		_ = unix.Close(o.file.fd)
-	}
-	delete(u.byThread, tid)
-}
-
-func (u *undelivered) take(c *call) *outcome {
-	if c.Listener.Steady {
-		return nil
-	}
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	o := u.byThread[c.tid]
-	if o == nil || o.registers != c.registers || o.copied != string(c.copied) {
-		return nil
-	}
-	delete(u.byThread, c.tid)
-	return o
-}
