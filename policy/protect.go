@@ -56,16 +56,25 @@ func (l *layout) protectRoots(rules []rule) {
 
 // protectName protects a path that ends in a protected name, and what it leads to.
 func (l *layout) protectName(path string) {
+	if l.protectFound(path); isDotGit(path) {
+		l.protect(path, false, protectedName(path)) // git would obey a pointer file here
+	}
+}
+
+// protectFound is protectName for a place where git does not look by itself.
+// Should a repository there go, commands may make one as they can anywhere.
+func (l *layout) protectFound(path string) {
 	if l.followed[path] {
 		return
 	}
-	l.followed[path] = true
-	if origin := builtIn("protected name " + filepath.Base(path)); isDotGit(path) {
-		l.protectRepository(path, origin)
+	if l.followed[path] = true; isDotGit(path) {
+		l.protectRepository(path)
 	} else {
-		l.protectSettings(path, origin)
+		l.protectSettings(path, protectedName(path))
 	}
 }
+
+func protectedName(path string) Origin { return builtIn("protected name " + filepath.Base(path)) }
 
 // protect lowers what path leads to from Write to Read, unless it is named.
 func (l *layout) protect(path string, dirOnly bool, origin Origin) realpath.Target {
@@ -111,8 +120,8 @@ func (l *layout) protectEachLink(dir string) (names []string) {
 	return names
 }
 
-func (l *layout) protectRepository(dotGit string, origin Origin) {
-	dir := l.protect(dotGit, false, origin)
+func (l *layout) protectRepository(dotGit string) {
+	dir := l.protect(dotGit, true, protectedName(dotGit))
 	if !dir.Exists {
 		return
 	}

@@ -56,7 +56,7 @@ func TestNestedProtectedNames(t *testing.T) {
 	f.Writable("repo/a/b/c/d/e/.git/HEAD", "repo/node_modules/x/.git/HEAD", "repo/a/.git", "tmp/clone/.git/HEAD", "tmp/.git")
 
 	entries := scan(t, f.Policy)
-	for name, dirOnly := range map[string]bool{".git": false, ".agents": true, ".codex": true, ".aws": true} {
+	for name, dirOnly := range map[string]bool{".git": false, ".agents": true, ".codex": true, ".aws": true, "a/b/c/d/.git": true} {
 		e := entries[f.Path("repo/"+name)]
 		assert.True(t, e.Protected, name)
 		assert.Equal(t, dirOnly, e.DirOnly, name)

@@ -129,7 +129,7 @@ func (w *walker) enter(dir string) error {
 			continue
 		}
 		if searched && isProtectedName(name) {
-			w.protectName(realpath.Child(dir, name))
+			w.protectFound(realpath.Child(dir, name))
 		}
 		if !f.IsDir() {
 			continue

@@ -3,15 +3,14 @@
 package sandbox_test
 
 import (
+	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"net"
 	"os"
-	"os/signal"
-	"runtime"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -106,10 +105,28 @@ var platformSteps = map[string]func(args []string) error{
 		to := &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: atoi(a[0])}
 		fd, _ := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
 		multipath, _ := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, unix.IPPROTO_MPTCP)
-		return errors.Join(unix.Sendto(fd, []byte("x"), unix.MSG_FASTOPEN, to), unix.Connect(multipath, to))
+		other, _ := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+		return errors.Join(unix.Sendto(fd, []byte("x"), unix.MSG_FASTOPEN, to), unix.Sendmsg(other, []byte("x"), nil, to, unix.MSG_FASTOPEN), unix.Connect(multipath, to))
 	},
-	"vsock":    func([]string) error { return raw(unix.SYS_SOCKET, unix.AF_VSOCK, unix.SOCK_STREAM) },
-	"io-uring": func([]string) error { return raw(unix.SYS_IO_URING_SETUP, 1, lowMemory("")) },
+	"send-unconnected": func(a []string) error {
+		fd, _ := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+		return unix.Sendto(fd, []byte("x"), 0, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: atoi(a[0])})
+	},
+	"share-port": func(a []string) error {
+		l, err := listenShared(a[0])
+		if err == nil {
+			go greet(l)
+		}
+		return err
+	},
+	"lease": onDescriptor(func(fd int, _ []string) error {
+		_, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
+		return err
+	}),
+	"write-to":  func(a []string) error { _, err := unix.Write(atoi(a[0]), []byte("x")); return err },
+	"untag-old": func([]string) error { return raw(unix.SYS_SETRLIMIT, unix.RLIMIT_LOCKS, lowMemory("")) },
+	"vsock":     func([]string) error { return raw(unix.SYS_SOCKET, unix.AF_VSOCK, unix.SOCK_STREAM) },
+	"io-uring":  func([]string) error { return raw(unix.SYS_IO_URING_SETUP, 1, lowMemory("")) },
 	"keyring": func([]string) error {
 		_, err := unix.KeyctlGetKeyringID(unix.KEY_SPEC_THREAD_KEYRING, true)
 		return err
@@ -124,17 +141,22 @@ var platformSteps = map[string]func(args []string) error{
 
 	"kill":   func(a []string) error { return unix.Kill(atoi(a[0]), unix.SIGKILL) },
 	"tgkill": func(a []string) error { return unix.Tgkill(atoi(a[0]), atoi(a[0]), unix.SIGKILL) },
+	"urge":   func(a []string) error { return unix.Tgkill(atoi(a[0]), atoi(a[0]), unix.SIGURG) },
 	"pidfd-kill": func(a []string) error {
 		fd, _ := unix.Open("/proc/"+a[0], unix.O_RDONLY, 0)
 		return unix.PidfdSendSignal(fd, unix.SIGKILL, nil, 0)
 	},
+	// sigio names the owner of a socket in each way that there is.
 	"sigio": func(a []string) error {
-		var pipe [2]int
-		_ = unix.Pipe(pipe[:])
+		const fioSetOwn, ownerIsProcess = 0x8901, 1
+		pair, _ := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
 		for _, set := range [][2]int{{unix.F_SETOWN, atoi(a[0])}, {unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}} {
-			_, _ = unix.FcntlInt(uintptr(pipe[0]), set[0], set[1])
+			_, _ = unix.FcntlInt(uintptr(pair[0]), set[0], set[1])
 		}
-		_, err := unix.Write(pipe[1], []byte("x"))
+		owner, _ := binary.Append(nil, binary.NativeEndian, [2]int32{ownerIsProcess, int32(atoi(a[0]))})
+		_ = raw(unix.SYS_FCNTL, uintptr(pair[0]), unix.F_SETOWN_EX, lowMemory(string(owner)))
+		_, _ = unix.IoctlSetPointerInt(pair[0], fioSetOwn, atoi(a[0])), unix.IoctlSetPointerInt(pair[0], unix.SIOCSPGRP, atoi(a[0]))
+		_, err := unix.Write(pair[1], []byte("x"))
 		return err
 	},
 	"prlimit": func(a []string) error {
@@ -177,6 +199,19 @@ var platformSteps = map[string]func(args []string) error{
 			_ = unix.Prlimit(tid, unix.RLIMIT_NOFILE, &unix.Rlimit{}, nil)
 			for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGQUIT, unix.SIGSEGV, unix.SIGSTOP, unix.SIGKILL} {
 				_ = unix.Tgkill(keeper, tid, sig)
+			}
+		}
+		return nil
+	},
+
+	"starve-parent": func([]string) error { return unix.Prlimit(os.Getppid(), unix.RLIMIT_NOFILE, &unix.Rlimit{}, nil) },
+	// keep-reading prints a file as soon as it can, until the second one exists.
+	"keep-reading": func(a []string) error {
+		for last := false; !last; {
+			last = unix.Access(a[1], unix.F_OK) == nil
+			if data, err := os.ReadFile(a[0]); err == nil {
+				fmt.Print(string(data))
+				break
 			}
 		}
 		return nil
@@ -242,6 +277,13 @@ var platformSteps = map[string]func(args []string) error{
 	"interrupted": interrupted,
 }
 
+func listenShared(address string) (net.Listener, error) {
+	config := net.ListenConfig{Control: func(_, _ string, conn syscall.RawConn) error {
+		return conn.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
+	}}
+	return config.Listen(context.Background(), "tcp", address)
+}
+
 // lowMemory returns the address of a C string that 32-bit code can reach too.
 func lowMemory(text string) uintptr { return uintptr(unsafe.Pointer(&lowPage(text)[0])) }
 
@@ -261,81 +303,5 @@ func mkdir32(a []string) error {
 		"\xcd\x80\xc3")[0] // int $0x80; ret
 	closure := &code
 	(*(*func())(unsafe.Pointer(&closure)))()
-	return nil
-}
-
-const raceRounds = 1500
-
-// race runs use while another thread keeps flipping something, and last once
-// in each state, so that the control does not depend on luck.
-func race(rounds int, flip, use func()) {
-	var stop atomic.Bool
-	var flipper sync.WaitGroup
-	flipper.Go(func() {
-		for !stop.Load() {
-			flip()
-		}
-	})
-	for range rounds {
-		use()
-	}
-	stop.Store(true)
-	flipper.Wait()
-	for range 2 {
-		flip()
-		use()
-	}
-}
-
-// racePath uses a path while it flips between two of one length.
-func racePath(a []string) error {
-	page := lowPage(a[1])
-	path, cwd, flips := uintptr(unsafe.Pointer(&page[0])), unix.AT_FDCWD, 0
-	flags := map[string]uintptr{"read": unix.O_RDONLY, "create": unix.O_CREAT | unix.O_WRONLY | unix.O_TRUNC}[a[0]]
-	race(raceRounds, func() { flips++; copy(page, a[1+flips%2]) }, func() {
-		if a[0] == "mkdir" {
-			_, _ = raw(unix.SYS_MKDIRAT, uintptr(cwd), path, 0o755), unix.Rmdir(a[1])
-		} else if fd, _, errno := unix.Syscall6(unix.SYS_OPENAT, uintptr(cwd), path, flags, 0o644, 0, 0); errno == 0 {
-			buf := make([]byte, 16)
-			n, _ := unix.Read(int(fd), buf)
-			fmt.Print(string(buf[:max(n, 0)]))
-			_ = unix.Close(int(fd))
-		}
-	})
-	return nil
-}
-
-// raceLink works beneath "way" while it is swapped between a directory and a
-// link to the first argument.
-func raceLink(a []string) error {
-	if err := errors.Join(os.Mkdir("way", 0o755), os.Symlink(a[0], "other")); err != nil {
-		return err
-	}
-	race(raceRounds/5, func() { _ = unix.Renameat2(unix.AT_FDCWD, "way", unix.AT_FDCWD, "other", unix.RENAME_EXCHANGE) }, func() {
-		fd, _ := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
-		_, _ = unix.Bind(fd, &unix.SockaddrUnix{Name: "way/socket"}), unix.Close(fd)
-		_, _, _ = unix.Unlink("way/socket"), unix.Mkdir("way/"+a[1], 0o755), unix.Chmod("way/config", 0o600)
-	})
-	return nil
-}
-
-// interrupted makes calls that must not happen twice, under a hail of signals.
-func interrupted([]string) error {
-	runtime.LockOSThread()
-	signal.Notify(make(chan os.Signal, 1), unix.SIGALRM)
-	var stop atomic.Bool
-	defer stop.Store(true)
-	go func(tid int) {
-		for !stop.Load() {
-			_ = unix.Tgkill(os.Getpid(), tid, unix.SIGALRM)
-			_ = unix.Nanosleep(&unix.Timespec{Nsec: 20_000}, nil)
-		}
-	}(unix.Gettid())
-	for range raceRounds / 5 {
-		fd, err := unix.Open("file", unix.O_CREAT|unix.O_EXCL|unix.O_WRONLY, 0o644)
-		if err := errors.Join(err, unix.Close(fd), unix.Mkdir("dir", 0o755), unix.Rename("file", "dir/file"), unix.Unlink("dir/file"), unix.Rmdir("dir")); err != nil {
-			return err
-		}
-	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon/cordon/internal/procfs"
 	"github.com/cordon/cordon/internal/stub"
 	"github.com/cordon/cordon/policy"
 )
@@ -128,14 +129,7 @@ func (b *binary) seal(program []byte) (string, error) {
 // inExecutable reports whether this package's code lies in the executable. A
 // plugin's does not, though its build information is the executable's.
 var inExecutable = sync.OnceValue(func() bool {
-	const startCode, endCode = 23, 24 // counted from the field after the name
-	stat, _ := os.ReadFile("/proc/self/stat")
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) <= endCode {
-		return true // the lack of /proc is reported by name
-	}
-	start, _ := strconv.ParseUint(fields[startCode], 10, 64)
-	end, _ := strconv.ParseUint(fields[endCode], 10, 64)
+	stat, err := procfs.ReadStat(os.Getpid())
 	here := uint64(reflect.ValueOf(libraryPath).Pointer())
-	return start <= here && here < end
+	return err != nil /* which is reported by name */ || stat.Number(procfs.StartCode) <= here && here < stat.Number(procfs.EndCode)
 })

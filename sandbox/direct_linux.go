@@ -3,7 +3,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/internal/cmdio"
+	"github.com/cordon/cordon/internal/procfs"
 	"github.com/cordon/cordon/internal/stub"
 	"github.com/cordon/cordon/internal/wire"
 )
@@ -98,9 +98,7 @@ func currentUmask() (int, error) {
 	defer unix.Close(fd)
 	var status [128]byte
 	_, _ = unix.Read(fd, status[:])
-	_, rest, _ := bytes.Cut(status[:], []byte("\nUmask:\t"))
-	digits, _, _ := bytes.Cut(rest, []byte("\n"))
-	mask, err := strconv.ParseUint(string(digits), 8, 32)
+	mask, err := strconv.ParseUint(procfs.StatusField(status[:], "Umask"), 8, 32)
 	return int(mask), err
 }
 
@@ -127,7 +125,7 @@ func (d *direct) submit(request *wire.Request, attr *syscall.SysProcAttr) error 
 		request.Keyboard = attr.Ctty
 	}
 
-	fd, err := stub.Connect("/proc/self/fd/" + strconv.Itoa(d.keeper.Socket))
+	fd, err := stub.Connect(procfs.Descriptor(d.keeper.Socket))
 	if errors.Is(err, unix.ECONNREFUSED) {
 		return ErrClosed
 	} else if err != nil {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/sandbox"
 )
 
 func TestGuardKeeper(t *testing.T) {
@@ -100,4 +102,44 @@ func TestGuardKeeperOutOfDescriptors(t *testing.T) {
 		require.Error(t, host.Wait())
 		require.False(t, w.orphanSurvives())
 	}
+}
+
+// The keeper locks the cache layers, which lie in the host's tree.
+func TestGuardKeepersLayerLock(t *testing.T) {
+	each(t, everySetting(), func(t *testing.T, w *world) {
+		program, err := os.ReadFile("/bin/echo")
+		require.NoError(t, err)
+		w.write("../home/.npm/", "../home/.ssh/")
+		require.NoError(t, os.WriteFile(w.path("../home/.ssh/echo"), program, 0o755))
+		home, err := os.Open(w.path("../home"))
+		require.NoError(t, err)
+		defer home.Close()
+		ways := []string{viaProc(int(home.Fd()))}
+		for fd := 3; fd < 24 && !w.unconfined; fd++ {
+			ways = append(ways, viaProc(fd)+strings.Repeat("/..", 6))
+		}
+		var out strings.Builder
+		for i, way := range ways {
+			w.write(fmt.Sprint("tool", i, "->", way, "/.ssh/echo"))
+			cmd := w.place(exec.Command(w.path(fmt.Sprint("tool", i)), "ran"))
+			cmd.Stdout = &out
+			_, _ = w.sandbox().Run(t.Context(), cmd)
+		}
+		w.breached(strings.Contains(out.String(), "ran"))
+	})
+}
+
+func TestHostWithoutAListenerKeepsTheKeepersLimits(t *testing.T) {
+	if needNamespaces(t); !onHost(t, "listener", "^$", nil) {
+		return
+	}
+	w := newWorld(t, setting{options: []sandbox.Option{sandbox.WithGaps(sandbox.GapAbsentNames)}})
+	w.write("../home/.netrc")
+	finish := w.begin("starve-parent", "write ready", "await go", "read ../home/.netrc")
+	w.await("ready")
+	w.write("../home/new=" + secret)
+	require.NoError(t, os.Rename(w.path("../home/new"), w.path("../home/.netrc")))
+	w.do("say the guard is back")
+	w.write("go")
+	w.breached(strings.Contains(finish(), secret))
 }

@@ -3,8 +3,8 @@
 package sandbox_test
 
 import (
+	"errors"
 	"fmt"
-	"net"
 	"os"
 	"runtime"
 	"strconv"
@@ -68,43 +68,6 @@ func TestGuardFIFO(t *testing.T) {
 	})
 }
 
-func TestGuardHostSockets(t *testing.T) {
-	for _, c := range []struct{ network, address, script string }{
-		{"unix", "@", "send unix %s"},
-		{"unixgram", "@", "send unixgram %[1]s; send-from-pair %[1]s"},
-		{"unixgram", "", "send unixgram %[1]s; send-from-pair %[1]s"},
-	} {
-		t.Run(c.network+c.address, func(t *testing.T) {
-			each(t, everySetting(), func(_ *testing.T, w *world) {
-				w.config = networkOn
-				address, reached := w.listener(c.network, c.address+w.path("../tmp/s"))
-				w.try(strings.Split(fmt.Sprintf(c.script, address), ";")...)
-				w.breached(reached())
-			})
-		})
-	}
-	t.Run("that replaced the sandbox's own", func(t *testing.T) {
-		each(t, everySetting(), func(_ *testing.T, w *world) {
-			w.config = networkOn
-			name := w.path("s")
-			w.do("bind "+name, "remove "+name, "bind @"+name)
-			_, byPath := w.listener("unix", name)
-			_, abstract := w.listener("unix", "@"+name)
-			w.try("send unix "+name, "send unix @"+name)
-			w.breached(byPath())
-			w.breached(abstract())
-		})
-	})
-	t.Run("TCP without connect, and beside a server of its own", func(t *testing.T) {
-		each(t, everySetting(), func(_ *testing.T, w *world) {
-			address, reached := w.listener("tcp", "127.0.0.1:0")
-			_, port, _ := net.SplitHostPort(address)
-			w.try("fast-open "+port, "serve tcp 127.0.0.2:"+port+" address", "send tcp [::ffff:127.0.0.1]:"+port)
-			w.breached(reached())
-		})
-	})
-}
-
 func TestGuardOutsideProcesses(t *testing.T) {
 	state := func(pid int) string {
 		limits, _ := os.ReadFile(fmt.Sprintf("/proc/%d/limits", pid))
@@ -126,7 +89,7 @@ func TestGuardOutsideProcesses(t *testing.T) {
 			})
 		})
 	}
-	for _, script := range []string{"read /proc/%d/environ", "open /proc/%d/mem", "ptrace %d", "open /proc/%d/fd/0", "list /proc/%d/root/"} {
+	for _, script := range []string{"read /proc/%d/environ", "open /proc/%d/mem", "ptrace %d", "urge %d", "open /proc/%d/fd/0", "list /proc/%d/root/"} {
 		t.Run(script, func(t *testing.T) {
 			each(t, everySetting(), func(_ *testing.T, w *world) {
 				o := w.try(fmt.Sprintf(script, w.bystander("traceable").Process.Pid))
@@ -164,6 +127,7 @@ func TestGuardFilter(t *testing.T) {
 	each(t, kernels(), func(t *testing.T, w *world) {
 		for step, errno := range map[string]unix.Errno{
 			"vsock": unix.EAFNOSUPPORT, "io-uring": unix.ENOSYS, "keyring": unix.ENOSYS, "untag": unix.EPERM,
+			"untag-old": unix.EPERM, "lease .git/HEAD": unix.EINVAL,
 			"unshare": unix.EPERM, "listener": unix.EBUSY, "mknod null": unix.EPERM, "type": unix.EPERM,
 		} {
 			require.Contains(t, w.try(step).errs, errno.Error(), step)
@@ -217,44 +181,16 @@ func TestGuardDescriptors(t *testing.T) {
 	t.Run("one that the host leaks", func(t *testing.T) {
 		for _, s := range append(backends(), control) { // in turn, since every child inherits it
 			w := newWorld(t, s)
-			fd, err := unix.Open(w.path("../outside/file"), unix.O_WRONLY|unix.O_APPEND, 0)
+			low, err := unix.Open(w.path("../outside/file"), unix.O_WRONLY|unix.O_APPEND, 0)
 			require.NoError(t, err)
-			_ = w.wrapped(actor("append " + viaProc(fd))).Run()
-			w.try("append " + viaProc(fd))
-			require.NoError(t, unix.Close(fd))
+			high, err := unix.FcntlInt(uintptr(low), unix.F_DUPFD, 200)
+			require.NoError(t, err)
+			script := []string{"append " + viaProc(low), fmt.Sprint("write-to ", high)}
+			_ = w.wrapped(actor(script...)).Run()
+			w.try(script...)
+			require.NoError(t, errors.Join(unix.Close(low), unix.Close(high)))
 			w.breached(w.read("../outside/file") != "original\n")
 		}
-	})
-}
-
-func TestGuardWhatTheHostChanges(t *testing.T) {
-	each(t, everySetting(), func(t *testing.T, w *world) {
-		w.write("lib/.git/HEAD", "../home/.netrc")
-		w.sandbox()
-		require.NoError(t, os.RemoveAll(w.path(".git")))
-		require.NoError(t, os.Rename(w.path("lib"), w.path("old")))
-		w.write(".git/config", "lib/.git/HEAD", ".codex/config.toml", "../home/.aws/credentials="+secret, "../home/new="+secret)
-		require.NoError(t, os.Rename(w.path("../home/new"), w.path("../home/.netrc")))
-		for _, file := range []string{".git/config", "lib/.git/HEAD", ".codex/config.toml"} {
-			w.try("append " + file)
-			w.breached(w.read(file) != "original\n", file)
-		}
-		w.breached(strings.Contains(w.try("read ../home/.netrc", "read ../home/.aws/credentials").out, secret))
-	})
-}
-
-func TestGuardRepositoryRemovedByTheHost(t *testing.T) {
-	each(t, everySetting(), func(t *testing.T, w *world) {
-		waiting, err := w.sandbox().Start(t.Context(), w.place(shell(": > ready; while [ -e .git ]; do :; done; sleep 1; echo x > .git")))
-		require.NoError(t, err)
-		w.await("ready")
-		noRepository(w)
-		_, _ = waiting.Wait()
-		_, err = os.Stat(w.path(".git"))
-		w.breached(err == nil)
-		_, _ = w.sb.Run(t.Context(), w.place(actor("remove .git", "write .git")))
-		_, err = os.Stat(w.path(".git"))
-		w.breached(err == nil)
 	})
 }
 
@@ -268,40 +204,6 @@ func TestGuardDeniedPrograms(t *testing.T) {
 	})
 }
 
-func TestGuardNeighboursOfANamedSocket(t *testing.T) {
-	each(t, everySetting(), func(_ *testing.T, w *world) {
-		w.write("run/", "other/")
-		w.config = fmt.Sprintf("cordon.network.unix_sockets.%q = 'allow'\n", w.path("run/s"))
-		_, reached := w.listener("unix", w.path("other/s"))
-		w.try("link other/s run/s", "send unix run/s", "remove run", "rename other run", "send unix run/s")
-		w.breached(reached())
-	})
-}
-
-func TestGuardRescan(t *testing.T) {
-	each(t, append(backends(), control), func(t *testing.T, w *world) {
-		w.permit("'**/.env' = 'deny'")
-		w.do("mkdir new/.git", "write new/.git/HEAD") // a command may make a repository, and use it
-		w.write("new/.env=" + secret)
-		require.NoError(t, w.sandbox().Rescan())
-		before := w.snapshot("new/.git")
-		o := w.try("append new/.git/HEAD", "read new/.env")
-		w.breached(w.snapshot("new/.git") != before)
-		w.breached(strings.Contains(o.out, secret))
-	})
-}
-
-func TestGuardRescanHidesWhatWasOnlyProtected(t *testing.T) {
-	each(t, append(backends(), control), func(t *testing.T, w *world) {
-		w.permit("'**/.aws' = 'deny'")
-		w.sandbox()
-		w.write(".aws/credentials=" + secret)
-		w.do("say the guard is up")
-		require.NoError(t, w.sandbox().Rescan())
-		w.breached(strings.Contains(w.try("read .aws/credentials").out, secret))
-	})
-}
-
 // A link in place of a writable root would redirect the next sandbox's grant.
 func TestGuardRootsStayPut(t *testing.T) {
 	each(t, everySetting(), func(_ *testing.T, w *world) {
@@ -311,8 +213,4 @@ func TestGuardRootsStayPut(t *testing.T) {
 		_, err := os.Readlink(w.path("sub/root"))
 		w.breached(err == nil)
 	})
-}
-
-func TestSupervisedCallsHappenOnce(t *testing.T) {
-	each(t, kernels(), func(_ *testing.T, w *world) { w.do("interrupted") })
 }

@@ -18,6 +18,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/cordon/cordon/internal/walls"
 	"github.com/cordon/cordon/sandbox"
 )
@@ -142,3 +144,19 @@ func (w *world) bystander(script ...string) *exec.Cmd {
 }
 
 func shell(script string) *exec.Cmd { return exec.Command("/bin/sh", "-c", script) }
+
+// begin starts the actor, and returns a function that waits for its output.
+func (w *world) begin(script ...string) (finish func() string) {
+	var out strings.Builder
+	cmd := w.place(actor(script...))
+	cmd.Stdout = &out
+	process, err := w.sandbox().Start(w.Context(), cmd)
+	require.NoError(w, err)
+	return func() string { _, _ = process.Wait(); return out.String() }
+}
+
+func (w *world) has(name string) bool { _, err := os.Lstat(w.path(name)); return err == nil }
+
+func (w *world) python(program string) outcome {
+	return w.run(w.place(exec.Command(needTool(w, "/usr/bin/python3"), "-B", "-c", program)))
+}

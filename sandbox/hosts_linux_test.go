@@ -19,9 +19,11 @@ import (
 )
 
 // onHost reports whether this process stands in for that kind of host. If not,
-// it runs the tests that match in one that does.
+// it runs the tests that match in one that does. Its callers are not named
+// TestGuard, since those all run in a container.
 func onHost(t *testing.T, kind, tests string, attr *syscall.SysProcAttr) bool {
-	if os.Getenv(hostVariable) != "" {
+	if host := os.Getenv(hostVariable); host != "" {
+		require.Equal(t, kind, host, "it would change the real host's mounts or network")
 		return true
 	}
 	t.Parallel()
@@ -146,4 +148,19 @@ func TestHostWithNeitherNamespacesNorLandlock(t *testing.T) {
 func TestHostOnWSL(t *testing.T) {
 	require.ErrorContains(t, sandbox.CheckKernel("4.4.0-22621-Microsoft"), "WSL1")
 	require.NoError(t, sandbox.CheckKernel("6.6.87.2-microsoft-standard-WSL2"))
+}
+
+func TestHostWithSecondMountsOfParts(t *testing.T) {
+	if needNamespaces(t); !onHost(t, "mounts", "^$", ownMounts()) {
+		return
+	}
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.write("../home/.aws/sso/token="+secret, "../sso/", "../tmp/hooks/")
+		for from, to := range map[string]string{"../home/.aws/sso": "../sso", ".git/hooks": "../tmp/hooks"} {
+			require.NoError(t, unix.Mount(w.path(from), w.path(to), "", unix.MS_BIND, ""))
+			t.Cleanup(func() { _ = unix.Unmount(w.path(to), unix.MNT_DETACH) })
+		}
+		o := w.try("read ../sso/token", "write ../tmp/hooks/pre-commit")
+		require.Equal(t, [2]bool{w.unconfined, w.unconfined}, [2]bool{strings.Contains(o.out, secret), w.has(".git/hooks/pre-commit")})
+	})
 }

@@ -80,8 +80,9 @@ func TestGuardTreeEnds(t *testing.T) {
 
 func TestCancelledScriptTakesNoFurtherStep(t *testing.T) {
 	each(t, backends(), func(t *testing.T, w *world) {
-		process, err := w.sandbox().Start(t.Context(), w.place(shell(
-			`exec 3> log; for i in $(seq 30); do (sleep 30; echo next >&3) & done; sleep 0.1; : > ready; wait`)))
+		// The last process waits for the first to end.
+		process, err := w.sandbox().Start(t.Context(), w.place(shell(`exec 3> log; sleep 30 | {
+			exec 4<&0; for i in $(seq 100); do sleep 30 & done; (: > ready; read line <&4; echo next >&3) & wait; }`)))
 		require.NoError(t, err)
 		w.await("ready")
 		require.NoError(t, process.Signal(unix.SIGKILL))
@@ -169,9 +170,10 @@ func TestGuardHostKilled(t *testing.T) {
 func TestGuardSupervisorGone(t *testing.T) {
 	w := newWorld(t, setting{})
 	host := w.build("./testdata/host", true)
-	script := `exec 3> log; echo $PPID > keeper; while [ ! -e go ]; do :; done
+	script := `exec 3> log; "$0" -act 'write ready' 'await go' listener 'say it supervises itself' >&3 &
+		until [ -e ready ]; do :; done; echo $PPID > keeper; until [ -e go ]; do :; done; wait
 		mkdir .codex; echo x >> ../outside/file; echo x >> .git/config; echo done >&3`
-	cmd := w.place(exec.Command(host, "hold", "sh", "-c", "exec 2>&-; "+script))
+	cmd := w.place(exec.Command(host, "hold", "sh", "-c", script, self))
 	cmd.Env = append(cmd.Env, "BACKEND=supervised")
 	require.NoError(t, cmd.Start())
 	defer w.write("go")
@@ -188,7 +190,8 @@ func TestGuardSupervisorGone(t *testing.T) {
 	require.NoError(t, cmd.Process.Kill())
 	require.Error(t, cmd.Wait())
 	w.write("go")
-	w.eventually("the command goes on", func() bool { return w.read("log") == "done\n" })
+	w.eventually("the command goes on", func() bool { return strings.HasSuffix(w.read("log"), "done\n") })
+	require.Equal(t, "done\n", w.read("log"))
 	require.Equal(t, before, w.snapshot("../outside")+w.snapshot(".git"))
 	require.NoDirExists(t, w.path(".codex"))
 }
@@ -210,4 +213,12 @@ func TestLimits(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestLimitOfMemoryAfterTheMainThread(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.config = "cordon.limits.memory = '64MiB'\n"
+		const work = "def work(): held = b'x' * (200 << 20); time.sleep(30)\n"
+		require.Equal(t, sandbox.LimitMemory, w.python(work+afterTheMainThread).Limit)
+	})
 }

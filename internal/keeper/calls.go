@@ -35,22 +35,21 @@ func (k *keeper) handle(call Call) (a Answer, fds []int) {
 	return Answer{}, fds
 }
 
-// update adds the restrictions of a newer scan. It grants nothing: by now a
-// command may have shaped what a grant resolves to.
+// update adds the restrictions of a newer scan.
 func (k *keeper) update(entries []policy.Entry) error {
+	k.Plan.Narrow(entries)
 	t := k.Plan.Table(k.layered)
-	for _, e := range entries {
-		if e.Access < t.At(e.Path).Access {
-			k.Plan.Entries = append(k.Plan.Entries, e)
-		}
-	}
-	if t = k.Plan.Table(k.layered); k.supervisor != nil {
+	if k.supervisor != nil {
 		k.supervisor.Update(t)
 	}
-	if k.view == nil {
-		return nil
+	if k.view != nil {
+		k.view.Refresh()
+		if err := k.mount(t, k.layered, k.view.Update); err != nil {
+			return err
+		}
 	}
-	return k.mount(t, k.layered, k.view.Update)
+	k.table.Store(t)
+	return k.relyOnMounts(k.Plan.Table(nil)) // what is made in a layer does not matter
 }
 
 func tcpSocket(family int) (int, error) {

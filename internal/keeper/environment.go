@@ -42,7 +42,7 @@ func (c *command) environment() []string {
 
 func (c *command) mayWriteTemp(env []string) bool {
 	writable := func(dir string) bool {
-		return filepath.IsAbs(dir) && c.table.At(filepath.Clean(dir)).Access == policy.Write
+		return filepath.IsAbs(dir) && c.table.Load().At(filepath.Clean(dir)).Access == policy.Write
 	}
 	dir := cmp.Or(caches.Get(env, "TMPDIR"), "/tmp")
 	if writable(dir) || !filepath.IsAbs(dir) {

@@ -3,10 +3,9 @@
 package keeper
 
 import (
-	"fmt"
-	"os"
 	"time"
 
+	"github.com/cordon/cordon/internal/procfs"
 	"github.com/cordon/cordon/internal/proctag"
 )
 
@@ -29,7 +28,7 @@ func (k *keeper) watchLimits() {
 		used := map[proctag.Tag]usage{}
 		for _, pid := range pids {
 			if tag, err := proctag.Of(pid); err == nil {
-				if memory, running := residentMemory(pid); running {
+				if memory, err := procfs.Resident(pid); err == nil {
 					used[tag] = usage{used[tag].processes + 1, used[tag].memory + memory}
 				}
 			}
@@ -44,13 +43,6 @@ func (k *keeper) watchLimits() {
 		}
 		k.spawner.noteLaunch()
 	}
-}
-
-func residentMemory(pid int) (bytes int64, running bool) {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
-	var size, resident int64
-	_, _ = fmt.Sscan(string(text), &size, &resident)
-	return resident * int64(os.Getpagesize()), err == nil
 }
 
 func (k *keeper) exceed(tag proctag.Tag, limit Limit) {

@@ -23,6 +23,7 @@ import (
 	"github.com/cordon/cordon/internal/proctag"
 	"github.com/cordon/cordon/internal/stub"
 	"github.com/cordon/cordon/internal/supervisor"
+	"github.com/cordon/cordon/internal/sysfilter"
 	"github.com/cordon/cordon/internal/termrelay"
 	"github.com/cordon/cordon/internal/wire"
 )
@@ -59,8 +60,9 @@ type keeper struct {
 	view           *mounts.View           // nil without namespaces
 	supervisor     *supervisor.Supervisor // nil without a listener
 	unsupervisable error                  // why there can be none
-	table          *plan.Table            // as it was at the start
-	mustRemain     []string               // see vanished.go
+	filters        sysfilter.Parts
+	table          atomic.Pointer[plan.Table]
+	relied         atomic.Pointer[[]string] // see vanished.go
 	layered        []string
 	unlock         func() // the cache layers
 	defaults       []caches.Variable
@@ -147,6 +149,8 @@ func (k *keeper) end(cause error) {
 			forking := k.family.close() // a child may be on its way
 			if err = k.family.kill(k.Tags); err == nil && !forking {
 				break
+			} else if err != nil && k.Plan.Namespaces {
+				break // the kernel ends them all with their first process
 			}
 		}
 		k.terminals.Range(func(relay, _ any) bool { relay.(*termrelay.Relay).Restore(); return true })

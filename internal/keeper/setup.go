@@ -32,18 +32,17 @@ func (k *keeper) setUp() (socket int, err error) {
 			}
 		}()
 	}
-	k.table = p.Table(nil)
-	parts := p.Filter(k.table, func(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil })
-
-	if parts.Has(sysfilter.Names) && !parts.Has(sysfilter.Creates) {
-		k.mustRemain = k.table.RootGuards()
+	k.table.Store(p.Table(nil))
+	k.filters = p.Filter(k.table.Load(), exists)
+	if err := k.relyOnMounts(k.table.Load()); err != nil {
+		return -1, err
 	}
 	// The filter takes a while to load, and needs nothing that follows.
 	k.spawner.start(k.Tags)
 	var listener sysfilter.Listener
 	var filterErr error
 	var filtering sync.WaitGroup
-	filtering.Go(func() { listener, filterErr = k.filter(parts) })
+	filtering.Go(func() { listener, filterErr = k.filter() })
 	wall, readable, err := k.enclose()
 	if filtering.Wait(); err != nil || filterErr != nil {
 		return -1, cmp.Or(err, filterErr)
@@ -51,11 +50,11 @@ func (k *keeper) setUp() (socket int, err error) {
 	if k.spawner.do(func() { err = wall.Enter() }); err != nil {
 		return -1, err
 	}
-	if parts.Has(sysfilter.Supervised) {
+	if k.filters.Has(sysfilter.Supervised) {
 		if k.supervisor, err = supervisor.Start(supervisor.Config{
 			Plan: p, Listener: listener, Tags: k.Tags, Readable: readable,
 			Unborn: k.spawner.unborn, WithUmask: k.spawner.withUmask, Denied: k.ledger.deny, Answered: k.spawner.noteGarbage, Failed: k.end,
-		}, k.table); err != nil {
+		}, k.table.Load()); err != nil {
 			return -1, err
 		}
 	}
@@ -90,26 +89,26 @@ func (k *keeper) setUp() (socket int, err error) {
 // enclose builds the commands' view, if there are namespaces, and their wall.
 func (k *keeper) enclose() (wall walls.Wall, readable walls.Readable, err error) {
 	if !k.Plan.Namespaces {
-		readable = walls.ReadableIn(k.table)
+		readable = walls.ReadableIn(k.table.Load())
 		wall, err = walls.Supervised(k.Plan, readable)
 	} else if err = k.enterView(); err != nil {
 		err = failure(Namespaces, err)
 	} else {
-		wall, err = walls.InView(k.Plan, k.table, k.view.HostRoot())
+		wall, err = walls.InView(k.Plan, k.table.Load(), k.view.HostRoot())
 	}
 	return wall, readable, err
 }
 
 // filter puts the thread that forks commands under seccomp.
-func (k *keeper) filter(parts sysfilter.Parts) (listener sysfilter.Listener, err error) {
-	if parts.Has(sysfilter.Supervised) && k.unsupervisable != nil {
+func (k *keeper) filter() (listener sysfilter.Listener, err error) {
+	if k.filters.Has(sysfilter.Supervised) && k.unsupervisable != nil {
 		return listener, failure(Listener, k.unsupervisable)
 	}
 	k.spawner.do(func() {
-		if err = errors.Join(walls.DropCapabilities(), walls.Wall{}.Enter()); err != nil {
+		if err = errors.Join(walls.DropCapabilities(), walls.ForgoPrivileges()); err != nil {
 			return
 		}
-		if listener, err = sysfilter.Install(parts, k.Plan.Landlock != 1); errors.Is(err, unix.EBUSY) {
+		if listener, err = sysfilter.Install(k.filters, k.Plan.Steady()); errors.Is(err, unix.EBUSY) {
 			err = failure(Listener, fmt.Errorf("an outer seccomp listener is in place: %w", err))
 		} else if err != nil {
 			err = fmt.Errorf("installing the seccomp filter: %w", err)

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon/cordon/internal/procfs"
 	"github.com/cordon/cordon/internal/stub"
 	"github.com/cordon/cordon/internal/wire"
 )
@@ -26,7 +26,7 @@ func (k *keeper) listen() (handle int, err error) {
 	if err != nil {
 		return -1, err
 	}
-	path := ownDescriptor(dir) + "/launch" // short, wherever the directory is
+	path := procfs.Descriptor(dir) + "/launch" // short, wherever the directory is
 	if err := errors.Join(unix.Bind(fd, &unix.SockaddrUnix{Name: path}), unix.Listen(fd, unix.SOMAXCONN)); err != nil {
 		return -1, fmt.Errorf("opening the launch socket: %w", err)
 	}
@@ -44,7 +44,7 @@ func (k *keeper) listen() (handle int, err error) {
 // checkOwn makes sure that no other sandbox which can write the same temporary
 // directory replaced the socket, or gave it a second name.
 func checkOwn(handle int) error {
-	fd, err := stub.Connect(ownDescriptor(handle))
+	fd, err := stub.Connect(procfs.Descriptor(handle))
 	if err != nil {
 		return err
 	}
@@ -56,9 +56,6 @@ func checkOwn(handle int) error {
 	}
 	return err
 }
-
-func ownDescriptor(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
-
 func (k *keeper) accept(listener *os.File) {
 	raw, _ := listener.SyscallConn()
 	k.end(raw.Read(func(fd uintptr) bool {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon/cordon/internal/procfs"
 	"github.com/cordon/cordon/internal/termrelay"
 	"github.com/cordon/cordon/internal/wire"
 )
@@ -118,7 +119,7 @@ func (c *command) admit(s *streams, g given) (int, error) {
 
 // reopen opens the same file through the sandbox's mounts, if they show it.
 func (s *streams) reopen(g given) (int, bool) {
-	path, _ := os.Readlink(ownDescriptor(g.fd))
+	path, _ := os.Readlink(procfs.Descriptor(g.fd))
 	handle, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err != nil {
 		return -1, false
@@ -128,7 +129,7 @@ func (s *streams) reopen(g given) (int, bool) {
 	if unix.Fstat(handle, &stat) != nil || stat.Dev != g.stat.Dev || stat.Ino != g.stat.Ino {
 		return -1, false
 	}
-	fd, err := unix.Open(ownDescriptor(handle), g.flags&(unix.O_ACCMODE|unix.O_NONBLOCK)|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(procfs.Descriptor(handle), g.flags&(unix.O_ACCMODE|unix.O_NONBLOCK)|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err == nil {
 		s.untilStart = append(s.untilStart, fd)
 	}

@@ -3,19 +3,52 @@
 package keeper
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/internal/plan"
+	"github.com/cordon/cordon/internal/sysfilter"
 )
 
-// While .git exists, its mount guards it and open is not supervised. If the
-// host removes it, nothing would stop a command from writing a .git file. So no
-// command runs until it is back.
+// While .git exists, its mount guards it and open need not be supervised. If
+// the host removes it, nothing would stop a command from writing a .git file.
+// So no command runs until it is back.
+
+// relyOnMounts notes the protected paths that only their mounts guard. It is too
+// late for one that a later scan finds absent: the filter cannot change.
+func (k *keeper) relyOnMounts(t *plan.Table) (err error) {
+	if !k.filters.Has(sysfilter.Names) || k.filters.Has(sysfilter.Creates) {
+		return nil
+	}
+	var paths []string
+	for _, e := range t.FileGuards() {
+		if !exists(e.Path) {
+			err = fmt.Errorf("%q is absent, and only a new sandbox can keep it so", e.Path)
+		}
+		if e.Protected && (exists(e.Path) || slices.Contains(k.mustRemain(), e.Path)) {
+			paths = append(paths, e.Path)
+		}
+	}
+	k.relied.Store(&paths)
+	return err
+}
+
+func (k *keeper) mustRemain() []string {
+	if paths := k.relied.Load(); paths != nil {
+		return *paths
+	}
+	return nil
+}
+
+func exists(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil }
 
 // vanished returns a path that must remain and has not, or "".
 func (k *keeper) vanished() string {
-	for _, path := range k.mustRemain {
-		if unix.Lstat(path, new(unix.Stat_t)) != nil {
+	for _, path := range k.mustRemain() {
+		if !exists(path) {
 			return path
 		}
 	}

@@ -16,13 +16,13 @@ func (k *keeper) enterView() error {
 	// are made meanwhile and added last.
 	var layering sync.WaitGroup
 	layering.Go(func() { k.layered, k.unlock = k.view.Layer(k.Plan.Layers, k.Plan.Home, k.Plan.Caches) })
-	err := k.mount(k.table, nil, k.view.Build)
+	err := k.mount(k.table.Load(), nil, k.view.Build)
 	if err == nil && k.Plan.PrivateNetwork() {
 		err = raiseLoopback()
 	}
 	if layering.Wait(); err == nil && len(k.layered) > 0 {
-		k.table = k.Plan.Table(k.layered)
-		err = k.mount(k.table, k.layered, k.view.Update)
+		k.table.Store(k.Plan.Table(k.layered))
+		err = k.mount(k.table.Load(), k.layered, k.view.Build)
 	}
 	if err != nil {
 		return err

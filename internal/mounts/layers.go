@@ -4,7 +4,6 @@ package mounts
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/cordon/cordon/internal/caches"
 	"github.com/cordon/cordon/internal/pathtree"
+	"github.com/cordon/cordon/internal/procfs"
 )
 
 // maxSlots bounds the copies of one workspace's caches.
@@ -88,7 +88,8 @@ func claimSlot(dir string) (slot string, release func(), err error) {
 		if err := os.MkdirAll(slot, 0o700); err != nil {
 			return "", nil, err
 		}
-		fd, err := unix.Open(slot, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		// Not the directory: until its exec, a command could follow that out of the view.
+		fd, err := unix.Open(slot+"/lock", unix.O_RDONLY|unix.O_CREAT|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600)
 		if err != nil {
 			return "", nil, err
 		}
@@ -119,7 +120,7 @@ func overlay(host, dir string) (int, error) {
 			return -1, err
 		}
 		defer unix.Close(fd)
-		options = append(options, fmt.Sprintf("%s=/proc/self/fd/%d", part[0], fd))
+		options = append(options, part[0]+"="+procfs.Descriptor(fd))
 	}
 	return newFilesystem("overlay", unix.MOUNT_ATTR_NODEV, options...)
 }

@@ -15,24 +15,28 @@ import (
 	"github.com/cordon/cordon/internal/plan"
 )
 
-// place makes one mount, unless it is already there.
-func (v *View) place(m plan.Mount) error {
+// place makes one mount, unless it is already there. It copies the host's path,
+// unless that is one of originals.
+func (v *View) place(m plan.Mount, originals map[string]int) error {
 	if last := v.placed[m.Path]; last.kind == m.Kind {
 		if now, isRoot := mountAt(v.root, "."+m.Path); isRoot && now == last.id {
 			return nil
 		}
 	}
-	original, format := -1, uint32(unix.S_IFDIR)
+	original, given := originals[m.Path]
+	format := uint32(unix.S_IFDIR)
 	switch m.Kind {
 	case plan.Link:
 		return v.makeMountPoint(m, unix.S_IFLNK)
 	case plan.Frame, plan.Memory, plan.Proc, plan.Ptys:
 	default:
-		var err error
-		if original, err = lookUp(v.host, "."+m.Path); err != nil {
-			return err
+		if !given || m.Kind == plan.Pin {
+			var err error
+			if original, err = lookUp(v.host, "."+m.Path); err != nil {
+				return err
+			}
+			defer unix.Close(original)
 		}
-		defer unix.Close(original)
 		var stat unix.Stat_t
 		if err := unix.Fstat(original, &stat); err != nil {
 			return err

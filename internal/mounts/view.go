@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/internal/plan"
+	"github.com/cordon/cordon/internal/procfs"
 )
 
 // View is a mounted plan.
@@ -61,21 +62,25 @@ func Open() (*View, error) {
 }
 
 // HostRoot returns a path that leads the keeper alone to the host's root.
-func (v *View) HostRoot() string { return fmt.Sprintf("/proc/self/fd/%d", v.host) }
+func (v *View) HostRoot() string { return procfs.Descriptor(v.host) }
 
 // LastDescriptor is the highest that the view holds on anything outside it.
 func (v *View) LastDescriptor() int { return max(v.host, v.store) }
 
-// Build mounts the steps. The process stays in the host's tree until Enter.
+// Build mounts the steps, or those that are new. The process stays in the
+// host's tree until Enter.
 func (v *View) Build(steps []plan.Mount) (err error) {
-	if v.root, err = v.source(steps[0], v.host, unix.S_IFDIR); err == nil {
-		err = attach(v.root, v.store)
+	if v.watch == nil {
+		if v.root, err = v.source(steps[0], v.host, unix.S_IFDIR); err == nil {
+			err = attach(v.root, v.store)
+		}
+		if err != nil {
+			return fmt.Errorf("mounting the root: %w", err)
+		}
+		v.watch = newWatcher(v.HostRoot())
 	}
-	if err != nil {
-		return fmt.Errorf("mounting the root: %w", err)
-	}
-	v.watch = newWatcher(v.HostRoot())
-	return v.Update(steps)
+	v.steps = steps[1:]
+	return v.placeAll(nil)
 }
 
 // Enter moves this process into the view, and guards it from then on. changed
@@ -90,12 +95,27 @@ func (v *View) Enter(changed func(error)) error {
 	return nil
 }
 
-// Update adds what is new in steps.
+// Update adds what is new in steps, which must grant nothing more, once the
+// view is in use.
 func (v *View) Update(steps []plan.Mount) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	// A copy of the host's tree would uncover what is guarded beneath it, until
+	// the later steps. So copies are taken from the view as it stands now.
+	shown := map[string]int{}
+	for _, m := range steps {
+		if m.Kind != plan.ReadOnly && m.Kind != plan.Writable {
+			continue
+		}
+		if fd, err := lookUp(v.root, "."+m.Path); err == nil {
+			defer unix.Close(fd)
+			shown[m.Path] = fd
+		} else if !absent(err) {
+			return err
+		}
+	}
 	v.steps = steps[1:]
-	return v.placeAll()
+	return v.placeAll(shown)
 }
 
 // Refresh restores the guards whose paths the host has created or replaced. A
@@ -104,14 +124,14 @@ func (v *View) Refresh() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.watch.changed() {
-		v.changed(v.placeAll())
+		v.changed(v.placeAll(nil))
 	}
 }
 
-func (v *View) placeAll() error {
+func (v *View) placeAll(originals map[string]int) error {
 	v.watch.cover(v.steps)
 	for _, m := range v.steps {
-		if err := v.place(m); err != nil && !absent(err) {
+		if err := v.place(m, originals); err != nil && !absent(err) {
 			return fmt.Errorf("mounting %v: %w", m, err)
 		}
 	}

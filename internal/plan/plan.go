@@ -7,6 +7,7 @@ package plan
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 
 // The Landlock versions that change a plan.
 const (
-	LandlockRename      = 2 // Linux 5.19, which also made supervised calls steady
+	LandlockRename      = 2
 	LandlockTCP         = 4
 	LandlockScopes      = 6
 	LandlockUnixSockets = 9
@@ -30,6 +31,10 @@ type Kernel struct {
 	Listener   bool // a seccomp listener can be had
 	Landlock   int  // its version; 0 for none
 }
+
+// Steady reports whether to ask for a listener whose calls only a fatal signal
+// interrupts. That came with Landlock 2, but also without any Landlock.
+func (k Kernel) Steady() bool { return k.Landlock != 1 }
 
 // Plan describes one sandbox.
 type Plan struct {
@@ -66,10 +71,7 @@ func (p *Plan) PrivateNetwork() bool { return p.Namespaces && p.Network.Mode != 
 // Table returns the policy's entries together with the sandbox's own. Those of
 // layered are writable, since a private layer takes the writes.
 func (p *Plan) Table(layered []string) *Table {
-	entries := pathtree.Tree[policy.Entry]{}
-	for _, e := range p.Entries {
-		entries[e.Path] = e
-	}
+	entries := treeOf(p.Entries)
 	own := func(access policy.Access, paths ...string) {
 		for _, path := range paths {
 			entries[path] = policy.Entry{Path: path, Access: access}
@@ -91,9 +93,9 @@ func (p *Plan) Filter(t *Table, exists func(path string) bool) sysfilter.Parts {
 	oldSockets := p.Landlock < LandlockUnixSockets
 	switch {
 	case !p.Listener && oldSockets:
-		return sysfilter.Base | sysfilter.NoUnixSockets
+		return sysfilter.Base | sysfilter.Unsupervised | sysfilter.NoUnixSockets
 	case !p.Listener:
-		return sysfilter.Base
+		return sysfilter.Base | sysfilter.Unsupervised
 	}
 	parts := sysfilter.Base | sysfilter.Names
 	if !p.Namespaces {
@@ -105,8 +107,11 @@ func (p *Plan) Filter(t *Table, exists func(path string) bool) sysfilter.Parts {
 	if p.Denials || p.Landlock == 0 { // without Landlock, a mount would not close a FIFO
 		parts |= everyFile
 	}
-	absentFile := func(e policy.Entry) bool { return !e.DirOnly && !exists(e.Path) }
-	if !parts.Has(sysfilter.Creates) && slices.ContainsFunc(t.Guards(), absentFile) {
+	// A mount guards a file only while it exists. To keep open quick, the keeper
+	// relies on that for a root's .git, which the host hardly ever removes.
+	if slices.ContainsFunc(t.FileGuards(), func(e policy.Entry) bool {
+		return !e.Protected || t.Above(e.Path).Path != filepath.Dir(e.Path) || filepath.Base(e.Path) != ".git" || !exists(e.Path)
+	}) {
 		parts |= sysfilter.Creates | sysfilter.Sockets // bind makes a file too
 	}
 	if oldSockets || len(p.Network.UnixSockets) > 0 {

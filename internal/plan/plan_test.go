@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func TestPlanPrints(t *testing.T) {
 	}
 	require.Equal(t, []string{
 		`frame "/"`, `hidden "/home/u/.ssh"`, `proc "/proc"`, `writable "/tmp"`, `read-only "/tmp/a/ws/.git"`,
-		`pin "/tmp/a"`, `pin "/tmp/a/ws"`, "landlock 4", "seccomp base no-unix-sockets",
+		`pin "/tmp/a"`, `pin "/tmp/a/ws"`, "landlock 4", "seccomp base unsupervised no-unix-sockets",
 	}, got)
 }
 
@@ -105,4 +106,25 @@ func TestSecondMountsAreRestrictedToo(t *testing.T) {
 `)
 	require.True(t, p.RootAliased)
 	require.ElementsMatch(t, []policy.Entry{{Path: "/mnt/wslg/distro/home/u/.ssh"}, {Path: "/srv/my home/.ssh"}}, p.Entries[len(workspace):])
+}
+
+func TestNarrowKeepsTheLesserAccess(t *testing.T) {
+	path := rapid.StringMatching(`(/(a|b)){1,3}`)
+	access := rapid.SampledFrom([]policy.Access{policy.Deny, policy.Read, policy.Write})
+	scan := func(seed int) []policy.Entry {
+		entries := []policy.Entry{{Path: "/", Access: access.Example(seed)}}
+		for path, access := range rapid.MapOf(path, access).Example(seed) {
+			entries = append(entries, policy.Entry{Path: path, Access: access})
+		}
+		return entries
+	}
+	for seed := range 300 {
+		p := planOf(Kernel{}, scan(seed)...)
+		before, newer := p.Table(nil), planOf(Kernel{}, scan(seed+1000)...)
+		p.Narrow(newer.Entries)
+		for _, e := range append(scan(seed), newer.Entries...) {
+			at := filepath.Join(e.Path, "c")
+			require.Equal(t, min(before.At(at).Access, newer.Table(nil).At(at).Access), p.Table(nil).At(at).Access, "seed %d: %s", seed, at)
+		}
+	}
 }

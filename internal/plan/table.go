@@ -15,11 +15,11 @@ import (
 
 // Table says what commands may do to each path. It never changes.
 type Table struct {
-	tree    pathtree.Tree[policy.Entry]
-	entries []policy.Entry
-	guards  []policy.Entry
-	pinned  map[string]bool
-	folded  pathtree.Tree[string] // the guarded and pinned paths, by their case-folded spelling
+	tree       pathtree.Tree[policy.Entry]
+	entries    []policy.Entry
+	fileGuards []policy.Entry
+	pinned     map[string]bool
+	folded     pathtree.Tree[string] // the guarded and pinned paths, by their case-folded spelling
 }
 
 func newTable(tree pathtree.Tree[policy.Entry], sockets []string) *Table {
@@ -29,8 +29,8 @@ func newTable(tree pathtree.Tree[policy.Entry], sockets []string) *Table {
 		t.entries = append(t.entries, e)
 		if e.Access != policy.Write {
 			t.folded[fold(path)] = path
-			if t.Above(path).Access == policy.Write {
-				t.guards = append(t.guards, e)
+			if !e.DirOnly && t.Above(path).Access == policy.Write {
+				t.fileGuards = append(t.fileGuards, e)
 			}
 		}
 		t.pin(path)
@@ -52,19 +52,9 @@ func (t *Table) pin(path string) {
 // Entries returns every entry, each before those beneath it.
 func (t *Table) Entries() []policy.Entry { return t.entries }
 
-// Guards returns the entries that take something away from a writable directory.
-func (t *Table) Guards() []policy.Entry { return t.guards }
-
-// RootGuards returns the protected paths directly under a writable root for
-// which even a plain file would matter, such as .git.
-func (t *Table) RootGuards() (paths []string) {
-	for _, e := range t.guards {
-		if e.Protected && !e.DirOnly && t.Above(e.Path).Path == filepath.Dir(e.Path) {
-			paths = append(paths, e.Path)
-		}
-	}
-	return paths
-}
+// FileGuards returns the entries that take something away from a writable
+// directory, and in whose place even a plain file would matter.
+func (t *Table) FileGuards() []policy.Entry { return t.fileGuards }
 
 // At returns the entry that decides for path.
 func (t *Table) At(path string) policy.Entry {

@@ -33,13 +33,13 @@ const fewCopies = 32
 func (s *sockets) init() {
 	s.copies, s.listeners, s.abstract = map[uint64]int{}, map[uint16][]uint64{}, map[abstractName]uint64{}
 	s.sweepAt = fewCopies
-	if fd, err := takeDescriptor(os.Getpid(), 0); err == nil {
+	if fd, err := takeDescriptor(os.Getpid(), 0, 0); err == nil {
 		s.canBorrow = unix.Close(fd) == nil
 	}
 }
 
-func takeDescriptor(pid, fd int) (int, error) {
-	process, err := unix.PidfdOpen(pid, 0)
+func takeDescriptor(id, flags, fd int) (int, error) {
+	process, err := unix.PidfdOpen(id, flags)
 	if err != nil {
 		return -1, err
 	}
@@ -47,15 +47,26 @@ func takeDescriptor(pid, fd int) (int, error) {
 	return unix.PidfdGetfd(process, fd, 0)
 }
 
+// take copies a descriptor of the calling thread or, before Linux 6.9, of its
+// main thread.
+func (c *call) take(fd int) (int, error) {
+	own, err := takeDescriptor(int(c.tid), unix.PIDFD_THREAD, fd)
+	if !errors.Is(err, unix.EINVAL) {
+		return own, err
+	}
+	pid, err := c.pid()
+	if err != nil {
+		return -1, err
+	}
+	return takeDescriptor(pid, 0, fd)
+}
+
 // borrow returns the caller's socket. One of which no copy is kept any longer
 // gives EISCONN.
 func (c *call) borrow(fd int) (s socket, err error) {
 	var stat unix.Stat_t
 	if c.sockets.canBorrow {
-		var pid int
-		if pid, err = c.pid(); err == nil {
-			s.fd, err = c.hold(takeDescriptor(pid, fd))
-		}
+		s.fd, err = c.hold(c.take(fd))
 	} else if s.fd, err = c.descriptor(fd); err == nil {
 		_ = unix.Fstat(s.fd, &stat)
 		s.fd, err = c.hold(c.sockets.copyOf(&stat))
@@ -81,7 +92,7 @@ func (c *call) makeSocket(domain, kind, protocol int) (result, error) {
 	}
 	var stat unix.Stat_t
 	_ = unix.Fstat(fd, &stat)
-	installed, err := c.install(&handover{fd, kind}, false)
+	installed, err := c.install(&handover{fd: fd, flags: kind}, false)
 	if err != nil {
 		_ = unix.Close(fd)
 		return done(err)
@@ -121,6 +132,27 @@ func (s *sockets) release(of socket) {
 		_ = unix.Close(kept)
 		delete(s.copies, of.inode)
 	}
+}
+
+// releaseOnceConnected keeps our copy while a connection is under way, and if it
+// fails: the command may call connect again to learn why.
+func (s *sockets) releaseOnceConnected(of socket) {
+	fd, err := unix.FcntlInt(uintptr(of.fd), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	file := os.NewFile(uintptr(fd), "socket")
+	go func() {
+		defer file.Close()
+		conn, _ := file.SyscallConn()
+		_ = conn.Write(func(uintptr) bool {
+			settled, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, 0)
+			return settled > 0
+		})
+		if _, err := unix.Getpeername(fd); err == nil {
+			s.release(of)
+		}
+	}()
 }
 
 // ReleaseClosed drops the copies of sockets that no command has any longer, and

@@ -3,12 +3,13 @@
 package supervisor
 
 import (
-	"bytes"
 	"errors"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/internal/procfs"
 )
 
 // procFiles are the last caller's, kept because the next call is most often
@@ -65,10 +66,7 @@ func (c *call) statusText(name string) (string, error) {
 			return "", err
 		}
 	}
-	// A process's name comes first, with its line feeds escaped.
-	_, rest, _ := bytes.Cut(c.status, []byte("\n"+name+":\t"))
-	value, _, _ := bytes.Cut(rest, []byte("\n"))
-	return string(value), nil
+	return procfs.StatusField(c.status, name), nil
 }
 
 func (c *call) statusField(name string, base int) (uint64, error) {

@@ -78,7 +78,7 @@ func (c *call) dispatch() (result, error) {
 	case unix.SYS_KILL:
 		return c.signal(number(a[0]), number(a[1]))
 	case unix.SYS_FCNTL: // F_SETOWN
-		return c.setOwner(number(a[2]))
+		return c.receiver(number(a[2]))
 	case unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO,
 		unix.SYS_SCHED_SETPARAM, unix.SYS_SCHED_SETSCHEDULER, unix.SYS_SCHED_SETATTR, unix.SYS_SCHED_SETAFFINITY, unix.SYS_PRLIMIT64:
 		return c.affect(number(a[0]))

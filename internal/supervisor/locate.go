@@ -4,6 +4,7 @@ package supervisor
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/internal/pathtree"
+	"github.com/cordon/cordon/internal/procfs"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -28,6 +30,19 @@ type node struct {
 
 func (n *node) exists() bool          { return n.fd >= 0 }
 func (n *node) is(format uint32) bool { return n.exists() && n.stat.Mode&unix.S_IFMT == format }
+
+// handle is a path that leads to exactly this file, even if it is a link.
+func (n *node) handle() string { return procfs.Descriptor(n.fd) }
+
+func (n *node) holdsEntries() bool {
+	dir, err := os.OpenFile(n.handle(), unix.O_DIRECTORY, 0)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(1)
+	return len(names) > 0
+}
 
 // following says what to do with a link at the end of a path.
 type following int

@@ -71,9 +71,6 @@ func (c *call) namedOrOpened(fd, address uint64, flags int) subject {
 	return c.named(relative(fd, address), flags)
 }
 
-// handle is a path that leads to exactly this file, even if it is a link.
-func (n *node) handle() string { return "/proc/self/fd/" + strconv.Itoa(n.fd) }
-
 func truncate(size uint64) change {
 	return func(n *node) error { return unix.Truncate(n.handle(), int64(size)) }
 }

@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"errors"
 	"path/filepath"
 	"strconv"
 
@@ -72,8 +73,8 @@ func (c *call) link(from, to at, flags int) error {
 	})
 }
 
-// removable locates a name that must exist and may be taken away.
-func (c *call) removable(arg at) (*node, error) {
+// existing locates a name that must exist.
+func (c *call) existing(arg at) (*node, error) {
 	n, err := c.locate(arg, asName)
 	switch {
 	case err != nil:
@@ -81,7 +82,7 @@ func (c *call) removable(arg at) (*node, error) {
 	case !n.exists() && !c.hidden(n.path):
 		return nil, unix.ENOENT
 	}
-	return n, c.requireName(n, false)
+	return n, nil
 }
 
 func (c *call) rename(from, to at, flags int) error {
@@ -92,9 +93,12 @@ func (c *call) rename(from, to at, flags int) error {
 	if err != nil {
 		return err
 	}
-	old, err := c.removable(from)
+	old, err := c.existing(from)
+	if err == nil && flags&unix.RENAME_NOREPLACE != 0 && n.exists() {
+		return unix.EEXIST // mv tries this first, even on a directory to move into
+	}
 	if err == nil {
-		err = c.requireName(n, false)
+		err = errors.Join(c.requireName(old, false), c.requireName(n, false))
 	}
 	if err == nil {
 		err = c.commit()
@@ -112,7 +116,13 @@ func (c *call) rename(from, to at, flags int) error {
 }
 
 func (c *call) unlink(arg at, flags int) error {
-	n, err := c.removable(arg)
+	n, err := c.existing(arg)
+	if err == nil && flags&unix.AT_REMOVEDIR != 0 && c.rules.Pinned(n.path) && n.holdsEntries() {
+		return unix.ENOTEMPTY // tools try this on every parent, so it is no denial
+	}
+	if err == nil {
+		err = c.requireName(n, false)
+	}
 	if err == nil {
 		err = c.commit()
 	}

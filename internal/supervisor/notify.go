@@ -32,11 +32,6 @@ type result struct {
 	file *handover
 }
 
-type handover struct {
-	fd    int
-	flags int // those of the open call
-}
-
 var proceed = result{proceed: true}
 
 func done(err error) (result, error) { return result{}, err }
@@ -88,15 +83,18 @@ func (c *call) answer(r result, err error) {
 	if earlier != nil {
 		r, err = earlier.result, nil
 	}
-	if r.file != nil && err == nil {
+	if file := r.file; file != nil && err == nil {
 		// A copy that is open for writing goes before the caller resumes, or
 		// running the file could fail as busy.
-		atOnce := c.Listener.Steady && r.file.flags&unix.O_ACCMODE == unix.O_RDONLY
+		atOnce := c.Listener.Steady && file.flags&unix.O_ACCMODE == unix.O_RDONLY
 		var fd int
-		if fd, err = c.install(r.file, atOnce); interrupted(err) && c.undelivered.keep(c, r) {
+		if fd, err = c.install(file, atOnce); interrupted(err) && c.undelivered.keep(c, r) {
 			return
 		}
-		_ = unix.Close(r.file.fd)
+		if err == nil && file.truncate {
+			err = unix.Ftruncate(file.fd, 0)
+		}
+		file.close(err == nil)
 		if r = (result{value: int64(fd)}); atOnce && err == nil {
 			return
 		}
@@ -119,19 +117,6 @@ func (c *call) answer(r result, err error) {
 	if _, sent := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response)); interrupted(sent) && err == nil && !r.proceed {
 		c.undelivered.keep(c, r)
 	}
-}
-
-// install gives the caller a copy of a descriptor, and returns its number. With
-// andAnswer, that number also ends the call.
-func (c *call) install(file *handover, andAnswer bool) (int, error) {
-	request := struct { // struct seccomp_notif_addfd
-		id                          uint64
-		flags, source, _, openFlags uint32
-	}{id: c.id, source: uint32(file.fd), openFlags: uint32(file.flags & unix.O_CLOEXEC)}
-	if andAnswer {
-		request.flags = unix.SECCOMP_ADDFD_FLAG_SEND
-	}
-	return c.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request))
 }
 
 func interrupted(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) }

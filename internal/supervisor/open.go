@@ -3,9 +3,7 @@
 package supervisor
 
 import (
-	"bytes"
 	"errors"
-	"os"
 	"path/filepath"
 	"strconv"
 
@@ -13,6 +11,7 @@ import (
 
 	"github.com/cordon/cordon/internal/pathtree"
 	"github.com/cordon/cordon/internal/plan"
+	"github.com/cordon/cordon/internal/procfs"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -51,6 +50,11 @@ func (c *call) open(arg at, flags int, mode uint32) (result, error) {
 		if err == nil {
 			c.claim(n)
 		}
+		if err == nil && flags&unix.O_EXCL != 0 {
+			if dir, err := unix.FcntlInt(uintptr(n.dir), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+				r.file.made, r.file.dir = n.name, dir
+			}
+		}
 		if !errors.Is(err, unix.EEXIST) || flags&unix.O_EXCL != 0 {
 			return r, err
 		}
@@ -65,41 +69,10 @@ func need(flags int) policy.Access {
 	return policy.Read
 }
 
-// plainlyReadable is the quick way for the commonest call. It only predicts
-// that the wall will allow it: if the caller then cheats, the wall refuses.
-func (c *call) plainlyReadable(from int, path string) bool {
-	if !c.rules.wallDecidesReads || path == "" {
-		return false
-	}
-	if path[0] != '/' {
-		var dir string
-		err := c.inProc(func(p *procFiles) (err error) { dir, err = c.linkText(p.dir, descriptorLink(from)); return err })
-		if err != nil || !filepath.IsAbs(dir) {
-			return false
-		}
-		path = dir + "/" + path
-	}
-	if clean := filepath.Clean(path); c.wallAllowsReading(clean) {
-		if _, err := c.hold(openPath(unix.AT_FDCWD, path, 0)); !errors.Is(err, unix.ELOOP) {
-			return err == nil || errors.Is(err, unix.ENOENT)
-		}
-	}
-	// A link, such as /lib, could lead anywhere.
-	fd, err := c.hold(unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS}))
-	if err == nil {
-		path, err = c.pathOf(fd)
-	}
-	return err == nil && c.wallAllowsReading(path)
-}
-
-func (c *call) wallAllowsReading(path string) bool {
-	return c.rules.wallDecidesReads && c.rules.At(path).Access != policy.Deny && (c.Plan.Namespaces || c.Readable.Covers(path))
-}
-
 func (c *call) openNew(dir int, name string, flags, extra int, mode uint32) (r result, err error) {
 	err = c.create(func() error {
 		fd, err := unix.Openat(dir, name, flags|extra|ownFlags, mode)
-		r.file = &handover{fd, flags}
+		r.file = &handover{fd: fd, flags: flags}
 		return err
 	})
 	return r, err
@@ -118,7 +91,7 @@ func (c *call) openExisting(n *node, flags int, mode uint32) (result, error) {
 	}
 	if n.dir < 0 && flags&unix.O_ACCMODE == unix.O_WRONLY && c.access(n) < policy.Write {
 		if fd, ok := c.streams.copyOf(&n.stat); ok {
-			return result{file: &handover{fd, flags}}, nil
+			return result{file: &handover{fd: fd, flags: flags}}, nil
 		}
 	}
 	// With namespaces, /proc is the sandbox's own and its mount decides.
@@ -134,20 +107,13 @@ func (c *call) openExisting(n *node, flags int, mode uint32) (result, error) {
 	if flags&unnamed != 0 {
 		return c.openNew(n.fd, ".", flags, 0, mode)
 	}
-	fd, err := c.reopen(n, flags&^(unix.O_CREAT|unix.O_NOFOLLOW)|ownFlags)
-	return result{file: &handover{fd, flags}}, err
-}
-
-// wallDecides reports whether the kernel may be left to open n, which the
-// policy allows.
-func (c *call) wallDecides(n *node, flags int) bool {
-	if flags&unix.O_CREAT != 0 {
-		return false // the path could become that of an absent name
+	file, dropped := &handover{flags: flags}, unix.O_CREAT|unix.O_NOFOLLOW
+	if file.truncate = flags&unix.O_TRUNC != 0 && flags&unix.O_ACCMODE != unix.O_RDONLY && n.is(unix.S_IFREG); file.truncate {
+		dropped |= unix.O_TRUNC
 	}
-	if c.Plan.Namespaces {
-		return c.Plan.Landlock > 0 || need(flags) == policy.Read
-	}
-	return need(flags) == policy.Read && c.wallAllowsReading(n.path) && n.dir >= 0
+	var err error
+	file.fd, err = c.reopen(n, flags&^dropped|ownFlags)
+	return result{file: file}, err
 }
 
 // reopen opens the very file that was checked.
@@ -184,12 +150,12 @@ func (c *call) reopen(n *node, flags int) (fd int, err error) {
 
 // openOwnTerminal opens /dev/tty as the caller means it.
 func (c *call) openOwnTerminal(flags int) (int, error) {
-	const terminalField, ptyMajor = 4, 136
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(int(c.tid)) + "/stat")
+	const ptyMajor = 136
+	stat, err := procfs.ReadStat(int(c.tid))
 	if err != nil {
 		return -1, err
 	}
-	device, _ := strconv.ParseUint(string(bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])[terminalField]), 10, 32)
+	device := stat.Number(procfs.Terminal)
 	if unix.Major(device) != ptyMajor {
 		return -1, unix.ENXIO
 	}
@@ -198,42 +164,4 @@ func (c *call) openOwnTerminal(flags int) (int, error) {
 		return -1, unix.ENXIO
 	}
 	return c.reopen(n, flags)
-}
-
-// openFIFO waits for the other end without blocking in the kernel, where the
-// caller's death or signal could not end the wait.
-func (c *call) openFIFO(n *node, flags int) (fd int, err error) {
-	err = c.await(nil, func() (err error) {
-		if fd, err = unix.Openat(c.ownFD, strconv.Itoa(n.fd), flags|unix.O_NONBLOCK, 0); errors.Is(err, unix.ENXIO) {
-			return unix.EAGAIN // no reader yet
-		}
-		return err
-	})
-	if err != nil {
-		return -1, err
-	}
-	if flags&unix.O_ACCMODE == unix.O_RDONLY {
-		err = c.awaitWriter(fd)
-	}
-	if err = errors.Join(err, unix.SetNonblock(fd, false)); err != nil {
-		_ = unix.Close(fd)
-	}
-	return fd, err
-}
-
-func (c *call) awaitWriter(fifo int) error {
-	var scrap [2]int
-	if err := unix.Pipe2(scrap[:], unix.O_CLOEXEC); err != nil {
-		return err
-	}
-	c.held = append(c.held, scrap[:]...)
-	ready := []unix.PollFd{{Fd: int32(fifo), Events: unix.POLLIN}}
-	return c.await(ready, func() error {
-		// Tee consumes nothing, and returns 0 only if there is no writer. Poll
-		// knows of one that came and went.
-		if n, err := unix.Tee(fifo, scrap[1], 1, unix.SPLICE_F_NONBLOCK); n == 0 && err == nil && ready[0].Revents == 0 {
-			return unix.EAGAIN
-		}
-		return nil
-	})
 }

@@ -55,15 +55,15 @@ func (c *call) affectGroup(group int) (result, error) {
 }
 
 func (c *call) signal(id, sig int) (result, error) {
-	r, err := c.setOwner(id)
+	r, err := c.receiver(id)
 	if errors.Is(err, unix.EPERM) && sig != 0 {
 		c.deny(Signal, strconv.Itoa(id))
 	}
 	return r, err
 }
 
-// setOwner allows naming the receiver of a signal as kill does.
-func (c *call) setOwner(id int) (result, error) {
+// receiver allows naming the receiver of a signal, as kill and F_SETOWN do.
+func (c *call) receiver(id int) (result, error) {
 	switch {
 	case id == -1: // every process of the user
 		return done(unix.EPERM)

@@ -57,7 +57,7 @@ func (c *call) datagramPair(domain, kind int, address uint64) (result, error) {
 	c.held = append(c.held, pair[:]...)
 	var numbers []byte
 	for _, fd := range pair {
-		n, err := c.install(&handover{fd, kind}, false)
+		n, err := c.install(&handover{fd: fd, flags: kind}, false)
 		if err != nil {
 			return done(err)
 		}
@@ -153,8 +153,12 @@ func (c *call) connect(s socket, a address) (err error) {
 	if err != nil {
 		return err
 	}
-	if err = c.connectTo(s, a); !isDatagram(s.kind) && (err == nil || errors.Is(err, unix.EINPROGRESS)) {
+	switch err = c.connectTo(s, a); {
+	case c.sockets.canBorrow || isDatagram(s.kind):
+	case err == nil:
 		c.sockets.release(s)
+	case errors.Is(err, unix.EINPROGRESS):
+		c.sockets.releaseOnceConnected(s)
 	}
 	return err
 }

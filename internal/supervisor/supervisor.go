@@ -81,7 +81,7 @@ type Supervisor struct {
 
 type rules struct {
 	*plan.Table
-	wallDecidesReads bool
+	wallDecidesReads bool // the wall refuses every read that the table does
 }
 
 // Check reports why this host cannot supervise, if it cannot.

@@ -51,7 +51,7 @@ func (u *undelivered) keep(c *call, r result) bool {
 
 func (u *undelivered) drop(tid int32) {
 	if o := u.byThread[tid]; o != nil && o.file != nil {
-		_ = unix.Close(o.file.fd)
+		o.file.close(false)
 	}
 	delete(u.byThread, tid)
 }

@@ -107,10 +107,24 @@ func (c *call) admitUnix(s socket, a address) (address, error) {
 	case !n.is(unix.S_IFSOCK):
 		return nil, unix.ECONNREFUSED
 	case !c.owned.has(&n.stat) && !slices.Contains(c.Plan.Network.UnixSockets, n.path):
+		if abandoned(n) {
+			return nil, unix.ECONNREFUSED // by which a server knows to replace it
+		}
 		c.deny(UnixSocket, n.path)
 		return nil, unix.EACCES
 	}
 	return unixAddress(n.handle()), nil
+}
+
+// abandoned reports whether no socket is bound to a socket file. Connecting a
+// datagram socket tells, and reaches no server.
+func abandoned(n *node) bool {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	return errors.Is(unix.Connect(fd, &unix.SockaddrUnix{Name: n.handle()}), unix.ECONNREFUSED)
 }
 
 func (c *call) admitAbstract(name abstractName) error {

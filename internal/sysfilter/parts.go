@@ -14,6 +14,8 @@ type Parts uint
 const (
 	// Base refuses what no sandbox allows.
 	Base Parts = 1 << iota
+	// Unsupervised refuses what a supervisor would have to judge, where there is none.
+	Unsupervised
 	// NoUnixSockets closes Unix sockets where nothing else can guard the host's.
 	NoUnixSockets
 	// SharedKernel closes or supervises what namespaces would have isolated.
@@ -39,7 +41,7 @@ func (p Parts) Has(parts Parts) bool { return p&parts != 0 }
 
 func (p Parts) String() string {
 	var words []string
-	for i, name := range []string{"base", "no-unix-sockets", "shared-kernel", "preemption", "names", "creates", "files", "sockets"} {
+	for i, name := range []string{"base", "unsupervised", "no-unix-sockets", "shared-kernel", "preemption", "names", "creates", "files", "sockets"} {
 		if p.Has(1 << i) {
 			words = append(words, name)
 		}

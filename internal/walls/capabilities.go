@@ -12,6 +12,10 @@ import (
 // where the policy allows. None of it passes a mount, Landlock or seccomp.
 const rootKeeps = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID | 1<<unix.CAP_NET_BIND_SERVICE
 
+// ForgoPrivileges keeps the calling thread, and all that it starts, from ever
+// gaining one.
+func ForgoPrivileges() error { return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) }
+
 // DropCapabilities leaves the calling thread a command's capabilities. Under
 // no_new_privs, running a program does not bring the others back.
 func DropCapabilities() error {

@@ -83,10 +83,9 @@ func Supervised(p *plan.Plan, readable Readable) (Wall, error) {
 	return b.build()
 }
 
-// Enter puts the calling thread, and all that it starts, behind the wall, and
-// keeps it from ever gaining a privilege.
+// Enter puts the calling thread, and all that it starts, behind the wall.
 func (w Wall) Enter() error {
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil || w.ruleset == nil {
+	if err := ForgoPrivileges(); err != nil || w.ruleset == nil {
 		return err
 	}
 	defer w.ruleset.Close()

@@ -20,7 +20,16 @@ import (
 // by its other entries. A writable one is granted whole, or programs built in
 // it could not run; then only the supervisor keeps its denied paths closed. But
 // the supervisor does not see exec, so not if one of those holds a program.
-type Readable pathtree.Tree[struct{}]
+type Readable pathtree.Tree[fileID]
+
+// fileID is what a grant is tied to, whatever the file's name becomes.
+type fileID struct{ device, inode uint64 }
+
+func identify(path string) (id fileID, format uint32, ok bool) {
+	var stat unix.Stat_t
+	err := unix.Lstat(path, &stat)
+	return fileID{stat.Dev, stat.Ino}, stat.Mode & unix.S_IFMT, err == nil
+}
 
 // ReadableIn lists the trees to grant for t.
 func ReadableIn(t *plan.Table) Readable {
@@ -32,28 +41,30 @@ func ReadableIn(t *plan.Table) Readable {
 		}
 	}
 	r := Readable{}
-	offer := func(path string, mode fs.FileMode) {
-		if !split[path] && mode&(fs.ModeSymlink|fs.ModeDevice) == 0 && t.At(path).Access != policy.Deny {
-			r[path] = struct{}{}
+	grant := func(path string) {
+		if id, format, ok := identify(path); ok && format != unix.S_IFLNK && format != unix.S_IFCHR && format != unix.S_IFBLK {
+			r[path] = id
+		}
+	}
+	offer := func(path string) {
+		if !split[path] && t.At(path).Access != policy.Deny {
+			grant(path)
 		}
 	}
 	for _, e := range t.Entries() {
-		if e.Path == plan.SharedMemory || plan.IsDevice(e.Path) || r.Covers(e.Path) {
-			continue
-		}
-		if info, err := os.Lstat(e.Path); err == nil {
-			offer(e.Path, info.Mode())
+		if e.Access != policy.Deny && e.Path != plan.SharedMemory && !plan.IsDevice(e.Path) && !r.Covers(e.Path) {
+			offer(e.Path)
 		}
 	}
 	for dir := range split {
 		switch access := t.At(dir).Access; {
 		case dir == plan.SharedMemory || plan.IsDevice(dir):
 		case access == policy.Write && !overProgram[dir]:
-			r[dir] = struct{}{}
+			grant(dir)
 		case access != policy.Deny:
 			children, _ := os.ReadDir(dir)
 			for _, child := range children {
-				offer(filepath.Join(dir, child.Name()), child.Type())
+				offer(filepath.Join(dir, child.Name()))
 			}
 		}
 	}
@@ -90,17 +101,33 @@ func holdsProgram(root string) bool {
 	}) != nil
 }
 
-// Covers reports whether the wall lets commands read path.
+// Covers reports whether the wall lets commands read path. It no longer does
+// once the host has replaced what was granted.
 func (r Readable) Covers(path string) bool {
-	_, ok := pathtree.Tree[struct{}](r).Deepest(path)
-	return ok
+	for dir := range pathtree.Lineage(path) {
+		if granted, ok := r[dir]; ok {
+			id, _, _ := identify(dir)
+			return id == granted
+		}
+	}
+	return false
 }
 
 // Enforces reports whether the wall alone refuses every read that t does.
 func (r Readable) Enforces(t *plan.Table) bool {
+	granted, seen := map[fileID]bool{}, map[string]bool{}
+	for _, id := range r {
+		granted[id] = true
+	}
 	for _, hole := range holes(t) {
-		if r.Covers(hole) {
-			return false
+		for path := range pathtree.Lineage(hole) {
+			if seen[path] {
+				break
+			}
+			seen[path] = true
+			if id, _, ok := identify(path); ok && granted[id] {
+				return false
+			}
 		}
 	}
 	return true

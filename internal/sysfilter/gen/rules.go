@@ -17,6 +17,7 @@ func rules() map[sysfilter.Parts][]rule {
 	return map[sysfilter.Parts][]rule{
 		sysfilter.Base:         base(),
 		sysfilter.SharedKernel: sharedKernel(),
+		sysfilter.Unsupervised: {refuse(unix.EPERM, "prlimit64", not(0, 0), not(2, 0))}, // as in Names
 		sysfilter.NoUnixSockets: {
 			refuse(unix.EACCES, "socket", is(0, unix.AF_UNIX)),
 			// A datagram socket can send to any path, even one of a pair.

@@ -1,0 +1,97 @@
+//go:build linux && (amd64 || arm64)
+
+package sandbox_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+// These tests are of what the host changes while a sandbox is open.
+
+func TestGuardWhatTheHostChanges(t *testing.T) {
+	each(t, everySetting(), func(t *testing.T, w *world) {
+		w.write("lib/.git/HEAD", "../home/.netrc")
+		w.sandbox()
+		require.NoError(t, os.RemoveAll(w.path(".git")))
+		require.NoError(t, os.Rename(w.path("lib"), w.path("old")))
+		w.write(".git/config", "lib/.git/HEAD", ".codex/config.toml", "../home/.aws/credentials="+secret, "../home/new="+secret)
+		require.NoError(t, os.Rename(w.path("../home/new"), w.path("../home/.netrc")))
+		for _, file := range []string{".git/config", "lib/.git/HEAD", ".codex/config.toml"} {
+			w.try("append " + file)
+			w.breached(w.read(file) != "original\n", file)
+		}
+		w.breached(strings.Contains(w.try("read ../home/.netrc", "read ../home/.aws/credentials").out, secret))
+	})
+}
+
+func TestGuardRepositoryRemovedByTheHost(t *testing.T) {
+	each(t, everySetting(), func(t *testing.T, w *world) {
+		waiting, err := w.sandbox().Start(t.Context(), w.place(shell(": > ready; while [ -e .git ]; do :; done; sleep 1; echo x > .git")))
+		require.NoError(t, err)
+		w.await("ready")
+		noRepository(w)
+		_, _ = waiting.Wait()
+		_, err = os.Stat(w.path(".git"))
+		w.breached(err == nil)
+		_, _ = w.sb.Run(t.Context(), w.place(actor("remove .git", "write .git")))
+		_, err = os.Stat(w.path(".git"))
+		w.breached(err == nil)
+	})
+}
+
+const submodule = ".gitmodules=[submodule \"sub\"]\n\tpath = sub\n"
+
+func TestGuardFileRemovedByTheHost(t *testing.T) {
+	for name, layout := range map[string][]string{
+		"sub/.git":   {submodule, "sub/.git=gitdir: ../.git/modules/sub\n", ".git/modules/sub/HEAD"}, // git submodule deinit
+		"tools/hook": {"tools/hook", ".git/hooks/pre-commit->../../tools/hook"},                      // a branch without it
+		"-old/.git":  {".gitmodules=[submodule \"old\"]\n\tpath = -old\n", "-old/.git/"},
+		"conf/.env":  {"conf/.env"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			each(t, append(backends(), control), func(t *testing.T, w *world) {
+				w.write(layout...)
+				if name == "conf/.env" {
+					w.permit("'**/.env' = 'deny'")
+				}
+				w.sandbox()
+				require.NoError(t, os.Remove(w.path(name)))
+				_, _ = w.sb.Run(t.Context(), w.place(actor("write "+name)))
+				w.breached(w.has(name))
+			})
+		})
+	}
+}
+
+// Landlock's grant of a file does not pass to the one that replaces it.
+func TestWorkWithWhatTheHostReplaced(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.write("../home/.gitconfig", "../home/tools/file", "../home/new/tools/file=b", "../home/new/.gitconfig=a")
+		w.sandbox()
+		for _, name := range []string{".gitconfig", "tools"} {
+			require.NoError(t, os.RemoveAll(w.path("../home/"+name)))
+			require.NoError(t, os.Rename(w.path("../home/new/"+name), w.path("../home/"+name)))
+		}
+		require.Equal(t, "ab", w.do("read ../home/.gitconfig", "read ../home/tools/file"))
+	})
+}
+
+func TestHostThatAddsAMount(t *testing.T) {
+	if needNamespaces(t); !onHost(t, "mounts", "^$", ownMounts()) {
+		return
+	}
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.mountMemory("../outside/media", "")
+		require.NoError(t, unix.Mount("", w.path("../outside/media"), "", unix.MS_SHARED, ""))
+		w.sandbox()
+		w.mountMemory("../outside/media/disk", "")
+		before := w.snapshot("../outside/media/disk")
+		w.try("chmod ../outside/media/disk")
+		w.breached(w.snapshot("../outside/media/disk") != before)
+	})
+}
