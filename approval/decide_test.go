@@ -207,13 +207,13 @@ func TestNetworkRules(t *testing.T) {
 		assert.Equal(t, want, s.Decide(approval.Connection{Host: host, Port: 22}).Verdict, host)
 	}
 	var err error
-	s.Policy, err = approval.ApplyNetworkRules(s.Policy)
+	s.Policy, _, err = approval.ApplyNetworkRules(s.Policy)
 	require.NoError(t, err)
 	s.Reachable("a.listed.test", "any-port.test")
 	s.Unreachable("ruled.test", "other.test", "ask.listed.test", "denied.test", "bad.listed.test")
 
 	off := start(t, domainList, auto)
-	p, err := approval.ApplyNetworkRules(off.Policy)
+	p, _, err := approval.ApplyNetworkRules(off.Policy)
 	require.NoError(t, err)
 	assert.Equal(t, policy.NetworkOff, p.Network().Mode, "a rule does not turn the network on")
 
@@ -238,7 +238,7 @@ allowed_domains = ["*.listed.test"]
 		assert.Equal(t, approval.Refuse, s.Decide(request).Verdict, request)
 	}
 	var err error
-	s.Policy, err = approval.ApplyNetworkRules(s.Policy)
+	s.Policy, _, err = approval.ApplyNetworkRules(s.Policy)
 	require.NoError(t, err)
 	s.Unreachable("any-port.test")
 }

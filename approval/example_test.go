@@ -187,7 +187,7 @@ func ExampleApplyNetworkRules() {
 		p, err = p.Derive(policy.Change{AllowHosts: []string{"a.example"}})
 	}
 	if err == nil {
-		p, err = approval.ApplyNetworkRules(p)
+		p, _, err = approval.ApplyNetworkRules(p) // the options are for sandbox.New
 	}
 	if err != nil {
 		fmt.Println(err)

@@ -8,21 +8,27 @@ import (
 	"github.com/cordon/cordon/internal/hostmatch"
 	"github.com/cordon/cordon/internal/rules"
 	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
 )
 
-// ApplyNetworkRules returns p with the network_rule entries of its rules files
-// in its domain list. It is for hosts that use package sandbox directly. A list
-// has no ports, so an allow rule for one port counts only in a [Gate]. Unless p
-// has a domain list, no file is read.
-func ApplyNetworkRules(p *policy.Policy) (*policy.Policy, error) {
+// ApplyNetworkRules is for hosts that use package sandbox directly: a [Gate] does this itself. It
+// returns p with the network_rule entries of its rules files in its domain list. A list has no
+// ports, so the rules that allow one come as options for sandbox.New, which a later
+// [sandbox.WithHostApprover] replaces. Unless p has a domain list, no file is read.
+func ApplyNetworkRules(p *policy.Policy) (*policy.Policy, []sandbox.Option, error) {
 	if p.Network().Mode != policy.NetworkProxied {
-		return p, nil
+		return p, nil, nil
 	}
 	set, err := rules.Load(p)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return widen(p, set, nil)
+	byPort := sandbox.WithHostApprover(func(_ context.Context, name string, port uint16) bool {
+		host, err := hostmatch.Parse(name)
+		return err == nil && set.Connection(host, port).Decision == rules.Allow
+	})
+	p, err = widen(p, set, nil)
+	return p, []sandbox.Option{byPort}, err
 }
 
 // addHostRules adds what the rules say to a change that leaves p with a domain list.

@@ -69,11 +69,14 @@ func TestRunHonoursNetworkRules(t *testing.T) {
 	defer server.Close()
 	enterFixture(t, "-- home/.codex/rules/ --")
 	script := `p=${http_proxy##*[/@]}; exec 3<>/dev/tcp/${p/:/\/} && printf 'GET ` + server.URL + `/ HTTP/1.0\r\n\r\n' >&3 && head -1 <&3`
-	for decision, want := range map[string]string{"allow": " 200 ", "deny": " 403 "} {
-		rule := `network_rule("127.0.0.1", "socks5_tcp", "` + decision + `")`
+	for arguments, want := range map[string]string{
+		`"127.0.0.1", "socks5_tcp", "allow"`: " 200 ", `"127.0.0.1", "http", "deny"`: " 403 ",
+		`"` + server.Listener.Addr().String() + `", "http", "allow"`: " 200 ", `"127.0.0.1", "http", "allow"`: " 403 ",
+	} {
+		rule := "network_rule(" + arguments + ")"
 		require.NoError(t, os.WriteFile("../home/.codex/rules/a.rules", []byte(rule), 0o600))
 		_, screen := runOnTerminal(t, "", "-s", "workspace-write", "-c", "sandbox_workspace_write.network_access=true",
-			"-c", `cordon.network.domains={"a.test"="allow"}`, "bash", "-c", script)
+			"-c", `cordon.network.domains={"a.test"="allow"}`, "-c", "cordon.network.allow_local_binding=true", "bash", "-c", script)
 		assert.Contains(t, screen, want)
 	}
 }

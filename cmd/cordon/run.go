@@ -64,9 +64,6 @@ The status is 125 if cordon itself fails, 126 if the command cannot be run and
 			if f.ask {
 				return f.runAsking(cmd.Context(), g, p, args)
 			}
-			if p, err = approval.ApplyNetworkRules(p); err != nil {
-				return err
-			}
 			res, err := f.run(cmd.Context(), p, args)
 			return f.finish(g, res, err)
 		},
@@ -79,7 +76,11 @@ The status is 125 if cordon itself fails, 126 if the command cannot be run and
 }
 
 func (f *runFlags) run(ctx context.Context, p *policy.Policy, args []string) (sandbox.Result, error) {
-	opts := f.options()
+	p, opts, err := approval.ApplyNetworkRules(p)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	opts = append(opts, f.options()...)
 	if f.logDenials {
 		opts = append(opts, sandbox.WithDenials())
 	}
