@@ -44,12 +44,12 @@ func (k *keeper) update(entries []policy.Entry) error {
 	}
 	if k.view != nil {
 		k.view.Refresh()
-		if err := k.mount(t, k.layered, k.view.Update); err != nil {
+		if err := k.mount(t, k.view.Update); err != nil {
 			return err
 		}
 	}
 	k.table.Store(t)
-	return k.relyOnMounts(k.Plan.Table(nil)) // what is made in a layer does not matter
+	return k.relyOnMounts(t)
 }
 
 func tcpSocket(family int) (int, error) {

@@ -64,7 +64,6 @@ type keeper struct {
 	table          atomic.Pointer[plan.Table]
 	relied         atomic.Pointer[[]string] // see vanished.go
 	layered        []string
-	unlock         func() // the cache layers
 	defaults       []caches.Variable
 	variables      atomic.Pointer[[]string]
 	reserve        []int // descriptors kept for the last sweep
@@ -78,7 +77,6 @@ type keeper struct {
 }
 
 func (k *keeper) run() {
-	k.unlock = func() {}
 	control, _ := os.NewFile(controlFD, "host").SyscallConn()
 	k.host = control
 	err := k.prepare()
@@ -161,7 +159,9 @@ func (k *keeper) end(cause error) {
 		if cause != nil || err != nil {
 			syscall.Exit(1) // the host sweeps
 		}
-		k.unlock()
+		if k.view != nil {
+			k.view.UnlockLayers()
+		}
 		_ = send(k.host, &Answer{})
 		syscall.Exit(0)
 	})

@@ -32,7 +32,10 @@ func (k *keeper) setUp() (socket int, err error) {
 			}
 		}()
 	}
-	k.table.Store(p.Table(nil))
+	if p.Namespaces {
+		k.layered = k.view.StartLayers(p.Layers, p.Home, p.Caches)
+	}
+	k.table.Store(p.Table(k.layered))
 	k.filters = p.Filter(k.table.Load(), exists)
 	if err := k.relyOnMounts(k.table.Load()); err != nil {
 		return -1, err

@@ -4,7 +4,6 @@ package keeper
 
 import (
 	"os"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -12,17 +11,15 @@ import (
 )
 
 func (k *keeper) enterView() error {
-	// An overlay takes as long to mount as all the rest, so the caches' layers
-	// are made meanwhile and added last.
-	var layering sync.WaitGroup
-	layering.Go(func() { k.layered, k.unlock = k.view.Layer(k.Plan.Layers, k.Plan.Home, k.Plan.Caches) })
-	err := k.mount(k.table.Load(), nil, k.view.Build)
+	err := k.mount(k.table.Load(), k.view.Build)
 	if err == nil && k.Plan.PrivateNetwork() {
 		err = raiseLoopback()
 	}
-	if layering.Wait(); err == nil && len(k.layered) > 0 {
-		k.table.Store(k.Plan.Table(k.layered))
-		err = k.mount(k.table.Load(), k.layered, k.view.Build)
+	// The caches that could have no layer are redirected instead.
+	if made := k.view.Layered(); err == nil && len(made) < len(k.layered) {
+		k.layered = made
+		k.table.Store(k.Plan.Table(made))
+		err = k.mount(k.table.Load(), k.view.Build)
 	}
 	if err != nil {
 		return err
@@ -31,7 +28,7 @@ func (k *keeper) enterView() error {
 }
 
 // mount has apply make the mounts for t.
-func (k *keeper) mount(t *plan.Table, layered []string, apply func([]plan.Mount) error) error {
+func (k *keeper) mount(t *plan.Table, apply func([]plan.Mount) error) error {
 	root, err := os.Open(k.view.HostRoot())
 	if err != nil {
 		return err
@@ -41,7 +38,7 @@ func (k *keeper) mount(t *plan.Table, layered []string, apply func([]plan.Mount)
 	if err != nil {
 		return err
 	}
-	return apply(k.Plan.Mounts(t, topLevel, layered))
+	return apply(k.Plan.Mounts(t, topLevel, k.layered))
 }
 
 func raiseLoopback() error {

@@ -20,20 +20,56 @@ import (
 // maxSlots bounds the copies of one workspace's caches.
 const maxSlots = 8
 
-// Layer prepares a private overlay for each cache that can have one, with its
-// writes kept under dir, and returns those caches' paths. The rest must be
-// redirected. It may run beside Build. Call release once no command runs.
-func (v *View) Layer(dir, home string, all []caches.Cache) (paths []string, release func()) {
-	all = slices.DeleteFunc(slices.Clone(all), func(c caches.Cache) bool { return !c.Layerable })
-	if len(all) == 0 || dir == "" {
-		return nil, func() {}
+// layers are the private overlays on the caches.
+type layers struct {
+	making  sync.WaitGroup
+	made    []string
+	waiting map[string]int // those that are yet to be placed, by path
+	lock    *os.File
+}
+
+// StartLayers begins to make an overlay for each cache that can have one, with
+// its writes kept under dir, and returns those caches' paths. An overlay takes
+// as long to mount as all the rest, so Build goes on meanwhile.
+func (v *View) StartLayers(dir, home string, all []caches.Cache) (paths []string) {
+	all = slices.DeleteFunc(slices.Clone(all), func(c caches.Cache) bool { return !c.Layerable || dir == "" })
+	for _, c := range all {
+		paths = append(paths, c.Host)
 	}
-	slot, release, err := claimSlot(dir)
+	if len(all) > 0 {
+		v.layers.making.Go(func() { v.makeLayers(dir, home, all) })
+	}
+	return paths
+}
+
+// Layered returns the paths of the caches that did get a layer.
+func (v *View) Layered() []string {
+	v.layers.making.Wait()
+	return v.layers.made
+}
+
+// UnlockLayers leaves the layers to the next sandbox, once no command runs.
+func (v *View) UnlockLayers() { _ = v.layers.lock.Close() }
+
+// take hands over the layer for path, once.
+func (l *layers) take(path string) (int, error) {
+	l.making.Wait()
+	layer, ok := l.waiting[path]
+	if !ok {
+		return -1, unix.ENOENT // it could not be made, or the host removed its cache
+	}
+	delete(l.waiting, path)
+	return layer, nil
+}
+
+func (v *View) makeLayers(dir, home string, all []caches.Cache) {
+	slot, lock, err := claimSlot(dir)
 	if err != nil {
-		return nil, func() {}
+		return
 	}
-	// An overlay takes a millisecond to mount, so one serves all that is in the
-	// home directory. Commands see only the caches' parts of it.
+	v.layers.lock, v.layers.waiting = lock, map[string]int{}
+	// One serves all that is in the home directory. Commands see only the
+	// caches' parts of it.
 	root := -1
 	whole := sync.OnceValues(func() (_ int, err error) {
 		root, err = v.hiddenOverlay(home, filepath.Join(slot, "home"))
@@ -56,10 +92,9 @@ func (v *View) Layer(dir, home string, all []caches.Cache) (paths []string, rele
 			layer, err = overlay(c.Host, filepath.Join(slot, c.Name))
 		}
 		if err == nil {
-			v.layers[c.Host], paths = layer, append(paths, c.Host)
+			v.layers.waiting[c.Host], v.layers.made = layer, append(v.layers.made, c.Host)
 		}
 	}
-	return paths, release
 }
 
 // hiddenOverlay mounts an overlay where only the keeper reaches it.
@@ -82,7 +117,7 @@ func cloneBeneath(root int, path string) (int, error) {
 }
 
 // claimSlot locks a set of layers: two overlays on one would break each other.
-func claimSlot(dir string) (slot string, release func(), err error) {
+func claimSlot(dir string) (slot string, lock *os.File, err error) {
 	for n := range maxSlots {
 		slot = filepath.Join(dir, strconv.Itoa(n))
 		if err := os.MkdirAll(slot, 0o700); err != nil {
@@ -94,7 +129,7 @@ func claimSlot(dir string) (slot string, release func(), err error) {
 			return "", nil, err
 		}
 		if unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) == nil {
-			return slot, func() { _ = unix.Close(fd) }, nil
+			return slot, os.NewFile(uintptr(fd), "lock"), nil
 		}
 		_ = unix.Close(fd)
 	}

@@ -101,12 +101,7 @@ func (v *View) source(m plan.Mount, original int, format uint32) (int, error) {
 	case plan.Memory:
 		return v.ownDirectory(m.Path, 0o700, 0)
 	case plan.Layer:
-		layer, ok := v.layers[m.Path]
-		if !ok {
-			return -1, unix.ENOENT // the host removed its cache, and the layer with it
-		}
-		delete(v.layers, m.Path)
-		return layer, nil
+		return v.layers.take(m.Path)
 	}
 	if format == unix.S_IFDIR {
 		return v.ownDirectory(m.Path, 0o111, readOnly)

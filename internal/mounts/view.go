@@ -22,10 +22,10 @@ import (
 
 // View is a mounted plan.
 type View struct {
-	host   int            // the root of the host's tree
-	root   int            // the root of the view
-	store  int            // a tmpfs that backs every directory of our own
-	layers map[string]int // overlays that wait to be placed
+	host   int // the root of the host's tree
+	root   int // the root of the view
+	store  int // a tmpfs that backs every directory of our own
+	layers layers
 
 	mu      sync.Mutex
 	steps   []plan.Mount
@@ -58,7 +58,7 @@ func Open() (*View, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mounting a tmpfs: %w", err)
 	}
-	return &View{host: host, store: store, layers: map[string]int{}, placed: map[string]placed{}, backing: map[string]string{}}, nil
+	return &View{host: host, store: store, placed: map[string]placed{}, backing: map[string]string{}}, nil
 }
 
 // HostRoot returns a path that leads the keeper alone to the host's root.

@@ -78,7 +78,7 @@ func (p *Plan) Mounts(t *Table, topLevel, layered []string) []Mount {
 	want[SharedMemory], want[p.Scratch] = Mount{Kind: Memory}, Mount{Kind: Memory}
 	delete(want, Terminals+"/ptmx")
 
-	var steps []Mount
+	var steps, late []Mount // layers take a while to make
 	placed := pathtree.Tree[Mount]{}
 	for _, path := range slices.Sorted(maps.Keys(want)) {
 		m := want[path]
@@ -92,8 +92,13 @@ func (p *Plan) Mounts(t *Table, topLevel, layered []string) []Mount {
 		}
 		m.Guard = path != "/" && (m.Kind == Hidden || m.Kind == ReadOnly && (m.In == "" || t.Above(path).Access == policy.Write))
 		placed[path] = m
-		steps = append(steps, m)
+		if slices.ContainsFunc(layered, func(layer string) bool { return pathtree.Within(path, layer) }) {
+			late = append(late, m)
+		} else {
+			steps = append(steps, m)
+		}
 	}
+	steps = append(steps, late...)
 	if !p.Listener { // otherwise the supervisor refuses the rename
 		for _, path := range slices.Sorted(maps.Keys(t.pinned)) {
 			if !IsDevice(path) {
