@@ -23,8 +23,9 @@ import (
 // binary is the program that serves as keeper and stub. It is named through
 // /proc, so it stays the same program if its file is replaced.
 type binary struct {
-	host string // this process's directory in /proc
-	own  string // the program, as this process and its forks name it
+	host   string   // this process's directory in /proc
+	own    string   // the program, as this process and its forks name it
+	status *os.File // this process's in /proc, which each Run reads
 	// trampoline returns the path of the program that starts the stub.
 	trampoline func() (string, error)
 }
@@ -70,6 +71,10 @@ func findBinary(p *policy.Policy, helper string) (*binary, error) {
 		return b, nil
 	}
 	b := &binary{host: "/proc/" + pid, own: "/proc/self/" + name}
+	if b.status, err = os.Open(b.host + "/status"); err != nil {
+		_ = unix.Close(file)
+		return nil, err
+	}
 	var made string
 	b.trampoline = func() (path string, err error) {
 		binaries.Lock()

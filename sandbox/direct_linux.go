@@ -16,7 +16,6 @@ import (
 
 	"github.com/cordon/cordon/internal/cmdio"
 	"github.com/cordon/cordon/internal/procfs"
-	"github.com/cordon/cordon/internal/stub"
 	"github.com/cordon/cordon/internal/wire"
 )
 
@@ -84,20 +83,15 @@ func (k *kept) request(cmd *exec.Cmd, id string) (r *wire.Request, err error) {
 		r.Dir = cwd + "/" + r.Dir // not cleaned, since ".." may follow a link
 	}
 	if r.Path, err = k.programOf(cmd); err == nil {
-		r.Umask, err = currentUmask()
+		r.Umask, err = k.binary.umask()
 	}
 	return r, err
 }
 
-// currentUmask reads the umask without setting it, which other threads would see.
-func currentUmask() (int, error) {
-	fd, err := unix.Open("/proc/self/status", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return 0, os.NewSyscallError("reading the umask", err)
-	}
-	defer unix.Close(fd)
+// umask reads the umask without setting it, which other threads would see.
+func (b *binary) umask() (int, error) {
 	var status [128]byte
-	_, _ = unix.Read(fd, status[:])
+	_, _ = b.status.ReadAt(status[:], 0)
 	mask, err := strconv.ParseUint(procfs.StatusField(status[:], "Umask"), 8, 32)
 	return int(mask), err
 }
@@ -125,14 +119,12 @@ func (d *direct) submit(request *wire.Request, attr *syscall.SysProcAttr) error 
 		request.Keyboard = attr.Ctty
 	}
 
-	fd, err := stub.Connect(procfs.Descriptor(d.keeper.Socket))
-	if errors.Is(err, unix.ECONNREFUSED) {
+	var err error
+	if d.client, err = d.keeper.Dial(); errors.Is(err, unix.ECONNREFUSED) {
 		return ErrClosed
 	} else if err != nil {
 		return os.NewSyscallError("reaching the sandbox", err)
 	}
-	_ = unix.SetNonblock(fd, true)
-	d.client = os.NewFile(uintptr(fd), "keeper")
 	conn, _ := d.client.SyscallConn()
 	if err := wire.Write(conn, request, fds...); err != nil && !errors.Is(err, unix.EPIPE) {
 		return os.NewSyscallError("reaching the sandbox", err)
@@ -158,8 +150,13 @@ func (d *direct) signal(sig syscall.Signal) error {
 }
 
 func (d *direct) wait() (Result, error) {
-	defer d.release()
+	defer d.lifeline.Close()
 	reply, err := d.reply()
+	if err == nil {
+		d.keeper.Reuse(d.client)
+	} else {
+		_ = d.client.Close()
+	}
 	r := resultOfStatus(reply.Status)
 	if err != nil { // the keeper has gone, and its commands with it
 		r = Result{ExitCode: -1, Signal: syscall.SIGKILL}

@@ -31,26 +31,35 @@ type command struct {
 	terminated, groupSignalled atomic.Bool
 }
 
+// serve runs a client's commands, one after another.
 func (k *keeper) serve(client *os.File) {
-	defer k.spawner.noteLaunch()
 	defer client.Close()
 	conn, _ := client.SyscallConn()
+	for k.serveOne(conn) {
+	}
+}
+
+func (k *keeper) serveOne(conn syscall.RawConn) (ran bool) {
 	c := &command{keeper: k}
 	fds, err := wire.Read(conn, &c.Request)
+	if errors.Is(err, unix.ECONNRESET) {
+		return false
+	}
+	defer k.spawner.noteLaunch()
 	if err == nil && (c.Sandbox != k.Name || len(fds) != 1+len(c.Slots)) {
 		wire.Close(fds...)
 		err = unix.ESTALE
 	}
 	if err != nil {
 		_ = wire.Write(conn, refusal("reach", "the sandbox", err))
-		return
+		return false
 	}
 	lifeline := os.NewFile(uintptr(fds[0]), "lifeline")
 	if refused := c.start(fds[1:]); refused != nil {
 		k.ledger.refuse(c.ID, refused)
 		_ = wire.Write(conn, refused)
 		_ = lifeline.Close()
-		return
+		return false
 	}
 	_ = wire.Write(conn, &wire.Reply{Stage: wire.Started})
 	go c.follow(lifeline)
@@ -59,7 +68,7 @@ func (k *keeper) serve(client *os.File) {
 		k.supervisor.ReleaseClosed()
 	}
 	c.streams.close()
-	_ = wire.Write(conn, &wire.Reply{Stage: wire.Ended, Status: status, Noted: k.ledger.ended(c.tag)})
+	return wire.Write(conn, &wire.Reply{Stage: wire.Ended, Status: status, Noted: k.ledger.ended(c.tag)}) == nil
 }
 
 func refusal(op, object string, err error) *wire.Reply {

@@ -35,6 +35,8 @@ type Handle struct {
 	exited     chan struct{}
 	namespaces bool
 
+	spare spare
+
 	mu      sync.Mutex
 	control *os.File
 	conn    syscall.RawConn
@@ -175,6 +177,7 @@ func (h *Handle) exchange(message any) (Record, []int, error) {
 
 // Close returns once every command has ended.
 func (h *Handle) Close() {
+	h.spare.close()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	_ = h.control.SetDeadline(time.Now().Add(patience))

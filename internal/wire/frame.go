@@ -1,7 +1,7 @@
 //go:build linux && (amd64 || arm64)
 
 // Package wire is the launch protocol between a client (the stub, or the host
-// itself) and a sandbox's keeper. One connection carries one command:
+// itself) and a sandbox's keeper. A connection carries one command at a time:
 //
 //	client                               keeper
 //	  |-- Request, lifeline, descriptors --->|
