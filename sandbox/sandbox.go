@@ -145,7 +145,8 @@ func (s *Sandbox) Result(cmd *exec.Cmd) (Result, error) {
 }
 
 // Rescan protects the repositories, and hides the matches of deny globs, that
-// have appeared since the sandbox was built. It never lifts a restriction.
+// have appeared since the sandbox was built. It never lifts a restriction, nor
+// takes back what a running command has open. After an error, build a new sandbox.
 func (s *Sandbox) Rescan() error { return s.use(s.backend.rescan) }
 
 // Close ends every process in the sandbox, and returns when they have gone.

@@ -8,10 +8,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/cordon/cordon/policy"
 )
@@ -26,46 +23,6 @@ type Cache struct {
 	// Layered and Redirected are the variables to set with and without such
 	// a layer.
 	Layered, Redirected []Variable
-}
-
-// Variable is a default for a command's environment.
-type Variable struct {
-	Name, Value string
-	Host        string // the host's own value; any other was chosen for the command, and stays
-}
-
-// Apply sets the variables in env, a list of NAME=value.
-func Apply(env []string, variables []Variable) []string {
-	for _, v := range variables {
-		if i := index(env, v.Name); i < 0 || env[i][len(v.Name)+1:] == v.Host {
-			env = Set(env, v.Name+"="+v.Value)
-		}
-	}
-	return env
-}
-
-// Get returns the value of a variable in env, or "".
-func Get(env []string, name string) string {
-	if i := index(env, name); i >= 0 {
-		return env[i][len(name)+1:]
-	}
-	return ""
-}
-
-// Set puts one NAME=value in env, in place of any other value.
-func Set(env []string, entry string) []string {
-	name, _, _ := strings.Cut(entry, "=")
-	if i := index(env, name); i >= 0 {
-		env[i] = entry
-		return env
-	}
-	return append(env, entry)
-}
-
-func index(env []string, name string) int {
-	return slices.IndexFunc(env, func(entry string) bool {
-		return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
-	})
 }
 
 // Dir returns the directory that holds the caches of p's workspace.
@@ -113,5 +70,3 @@ func For(p *policy.Policy, private, layers string) []Cache {
 	}
 	return caches
 }
-
-func variable(name, value string) Variable { return Variable{name, value, os.Getenv(name)} }

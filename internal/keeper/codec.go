@@ -10,6 +10,7 @@ import (
 
 // The control messages are plain data, written field by field. JSON would alter
 // a path that is not UTF-8, and gob adds half a millisecond to every start.
+// Package wire lists its fields by hand only because the stub cannot import reflect.
 
 var errGarbled = errors.New("a garbled message; the helper binary may be from another version of cordon")
 
