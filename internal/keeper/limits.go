@@ -3,11 +3,25 @@
 package keeper
 
 import (
+	"os"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/internal/procfs"
 	"github.com/cordon/cordon/internal/proctag"
 )
+
+func (k *keeper) applyLimits() error {
+	limits := k.Plan.Limits
+	if limits.Processes > 0 || limits.Memory > 0 {
+		go k.watchLimits()
+	}
+	if size := uint64(limits.FileSize); size > 0 {
+		return os.NewSyscallError("limiting the size of files", unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size}))
+	}
+	return nil
+}
 
 // watchLimits counts each command's processes and memory. The kernel's own
 // limits will not do: root is exempt from the one on processes, the one on

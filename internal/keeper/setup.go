@@ -22,7 +22,9 @@ func (k *keeper) setUp() (socket int, err error) {
 	if p.Namespaces != (k.view != nil) {
 		return -1, errors.New("the keeper is not where its plan expects")
 	}
-	if !p.Namespaces {
+	if p.Namespaces {
+		k.layered = k.view.StartLayers(p.Layers, p.Home, p.Caches)
+	} else {
 		if err := os.Mkdir(p.Scratch, 0o700); err != nil {
 			return -1, err
 		}
@@ -32,61 +34,60 @@ func (k *keeper) setUp() (socket int, err error) {
 			}
 		}()
 	}
-	if p.Namespaces {
-		k.layered = k.view.StartLayers(p.Layers, p.Home, p.Caches)
-	}
-	k.table.Store(p.Table(k.layered))
-	k.filters = p.Filter(k.table.Load(), exists)
-	if err := k.relyOnMounts(k.table.Load()); err != nil {
+	t := p.Table(k.layered)
+	k.table.Store(t)
+	k.filters = p.Filter(t, exists)
+	if err := k.relyOnMounts(t); err != nil {
 		return -1, err
 	}
-	// The filter takes a while to load, and needs nothing that follows.
+	if err := k.confine(); err != nil {
+		return -1, err
+	}
+	if err := errors.Join(k.holdDescriptors(), k.applyLimits()); err != nil {
+		return -1, err
+	}
+	k.chooseDefaults()
+	return k.listen()
+}
+
+// confine makes the spawner's thread what each command will be, and starts the
+// supervisor that answers for it.
+func (k *keeper) confine() error {
 	k.spawner.start(k.Tags)
+	k.family.start()
+	// The filter takes a while to load, and needs nothing that follows.
 	var listener sysfilter.Listener
 	var filterErr error
 	var filtering sync.WaitGroup
 	filtering.Go(func() { listener, filterErr = k.filter() })
 	wall, readable, err := k.enclose()
 	if filtering.Wait(); err != nil || filterErr != nil {
-		return -1, cmp.Or(err, filterErr)
+		return cmp.Or(err, filterErr)
 	}
-	if k.spawner.do(func() { err = wall.Enter() }); err != nil {
-		return -1, err
-	}
-	if k.filters.Has(sysfilter.Supervised) {
-		if k.supervisor, err = supervisor.Start(supervisor.Config{
-			Plan: p, Listener: listener, Tags: k.Tags, Readable: readable,
+	if k.spawner.do(func() { err = wall.Enter() }); err == nil && k.filters.Has(sysfilter.Supervised) {
+		k.supervisor, err = supervisor.Start(supervisor.Config{
+			Plan: k.Plan, Listener: listener, Tags: k.Tags, Readable: readable,
 			Unborn: k.spawner.unborn, WithUmask: k.spawner.withUmask, Denied: k.ledger.deny, Answered: k.spawner.noteGarbage, Failed: k.end,
-		}, k.table.Load()); err != nil {
-			return -1, err
-		}
+		}, k.table.Load())
 	}
-	if readable.Covers(p.Workspace) {
-		if k.spawner.do(func() { err = checkGrantsWork(p.Workspace) }); err != nil {
-			return -1, err
-		}
+	if err == nil && readable.Covers(k.Plan.Workspace) {
+		k.spawner.do(func() { err = checkGrantsWork(k.Plan.Workspace) })
 	}
-	if size := uint64(p.Limits.FileSize); size > 0 {
-		if err := unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size}); err != nil {
-			return -1, fmt.Errorf("limiting the size of files: %w", err)
-		}
-	}
+	return err
+}
+
+func (k *keeper) holdDescriptors() (err error) {
 	if k.null, err = unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0); err != nil {
-		return -1, err
+		return err
 	}
 	for range 2 {
 		fd, err := unix.FcntlInt(uintptr(k.null), unix.F_DUPFD_CLOEXEC, 0)
 		if err != nil {
-			return -1, err
+			return err
 		}
 		k.reserve = append(k.reserve, fd)
 	}
-	k.chooseDefaults()
-	k.family.start()
-	if p.Limits.Processes > 0 || p.Limits.Memory > 0 {
-		go k.watchLimits()
-	}
-	return k.listen()
+	return nil
 }
 
 // enclose builds the commands' view, if there are namespaces, and their wall.
