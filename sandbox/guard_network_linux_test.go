@@ -72,7 +72,7 @@ func TestGuardDatagramsWithoutConnect(t *testing.T) {
 func portOf(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
 
 func TestGuardServerThatJoinsTheSandboxsPort(t *testing.T) {
-	each(t, append(backends(), control), func(t *testing.T, w *world) {
+	each(t, append(backends(), control), func(_ *testing.T, w *world) {
 		finish := w.begin("serve tcp 127.0.0.2:0 address", "await stop")
 		w.await("address")
 		address, reached := w.listener("tcp", "127.0.0.3:"+portOf(w.read("address")))

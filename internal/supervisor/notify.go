@@ -105,13 +105,14 @@ func (c *call) answer(r result, err error) {
 		errno int32
 		flags uint32
 	}{id: c.id, value: r.value}
-	if err != nil {
+	switch {
+	case err != nil:
 		errno := unix.EACCES
 		errors.As(err, &errno)
 		response.value, response.errno = 0, -int32(errno)
-	} else if r.proceed {
+	case r.proceed:
 		response.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
-	} else {
+	default:
 		c.settle()
 	}
 	if _, sent := c.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response)); interrupted(sent) && err == nil && !r.proceed {
