@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/cordon/cordon/policy"
 )
@@ -38,11 +39,13 @@ type Rule struct {
 	Decision      Decision
 	Justification string
 	Origin        policy.Origin
+
+	order int // among the prefix rules of a Set
 }
 
-// better returns the stricter rule, else the longer, else a. Either may be nil.
+// better returns the stricter rule, else the longer, else the earlier. Either may be nil.
 func better(a, b *Rule) *Rule {
-	if a == nil || b != nil && cmp.Or(cmp.Compare(b.Decision, a.Decision), cmp.Compare(len(b.Pattern), len(a.Pattern))) > 0 {
+	if a == nil || b != nil && cmp.Or(cmp.Compare(b.Decision, a.Decision), cmp.Compare(len(b.Pattern), len(a.Pattern)), cmp.Compare(a.order, b.order)) > 0 {
 		return b
 	}
 	return a
@@ -64,14 +67,15 @@ func newSet() *Set {
 }
 
 func (s *Set) clone() *Set {
-	c := &Set{index: newIndex(), executables: maps.Clone(s.executables), hosts: maps.Clone(s.hosts)}
+	c := &Set{prefixes: slices.Clone(s.prefixes), index: newIndex(), restricts: s.restricts, executables: maps.Clone(s.executables), hosts: maps.Clone(s.hosts)}
 	for _, r := range s.prefixes {
-		c.add(r)
+		c.index.add(r)
 	}
 	return c
 }
 
 func (s *Set) add(r *Rule) {
+	r.order = len(s.prefixes)
 	s.prefixes, s.restricts = append(s.prefixes, r), s.restricts || r.Decision > Allow
 	s.index.add(r)
 }

@@ -109,34 +109,34 @@ func TestAFullFileOfRulesIsWithinTheOtherLimits(t *testing.T) {
 func TestIndexAgreesWithTryingEachRule(t *testing.T) {
 	word := rapid.SampledFrom([]string{"a", "b", "c", "a b", ""})
 	rapid.Check(t, func(t *rapid.T) {
-		x := newIndex()
-		var all []*Rule
-		for _, pattern := range rapid.SliceOfN(rapid.SliceOfN(rapid.SliceOfN(word, 1, 5), 1, 4), 1, 12).Draw(t, "patterns") {
-			r := &Rule{Pattern: pattern, Decision: Decision(rapid.IntRange(1, 3).Draw(t, "decision"))}
-			x.add(r)
-			all = append(all, r)
+		s := newSet()
+		for _, pattern := range rapid.SliceOfN(rapid.SliceOfN(rapid.SliceOfN(word, 1, 5), 1, 4), 1, 30).Draw(t, "patterns") {
+			s.add(&Rule{Pattern: pattern, Decision: Decision(rapid.IntRange(1, 3).Draw(t, "decision"))})
 		}
-		args := shell.Literals(rapid.SliceOfN(word, 1, 5).Draw(t, "args"))
-		varies := rapid.IntRange(1, 6).Draw(t, "varies")
-		if varies < len(args) {
-			args[varies].Varies = true
-		}
-		var allow, restrict *Rule
-		for _, r := range all {
-			n := len(r.Pattern)
-			switch {
-			case n > len(args) || !slices.EqualFunc(r.Pattern, shell.Texts(args[:n]), slices.Contains):
-			case r.Decision > Allow:
-				restrict = better(restrict, r)
-			case n <= varies:
-				allow = better(allow, r)
+		for range 20 { // each find may merge nodes for the next
+			if rapid.IntRange(0, 9).Draw(t, "clone") == 9 {
+				s = s.clone()
 			}
+			args := shell.Literals(rapid.SliceOfN(word, 1, 5).Draw(t, "args"))
+			varies := rapid.IntRange(1, 6).Draw(t, "varies")
+			if varies < len(args) {
+				args[varies].Varies = true
+			}
+			var allow, restrict *Rule
+			for _, r := range s.prefixes {
+				n, best := len(r.Pattern), &restrict
+				if r.Decision == Allow {
+					best = &allow
+				}
+				fits := n <= len(args) && slices.EqualFunc(r.Pattern, shell.Texts(args[:n]), slices.Contains) && (r.Decision > Allow || n <= varies)
+				if old := orNone(*best); fits && (r.Decision > old.Decision || r.Decision == old.Decision && n > len(old.Pattern)) {
+					*best = r
+				}
+			}
+			gotAllow, gotRestrict := s.index.find(args[0].Text, args[1:])
+			require.Same(t, allow, gotAllow)
+			require.Same(t, restrict, gotRestrict)
 		}
-		rank := func(r *Rule) string { return fmt.Sprint(orNone(r).Decision, len(orNone(r).Pattern)) }
-		x.find(args[0].Text, shell.Literals(rapid.SliceOfN(word, 0, 4).Draw(t, "earlier")))
-		gotAllow, gotRestrict := x.find(args[0].Text, args[1:])
-		require.Equal(t, rank(allow), rank(gotAllow))
-		require.Equal(t, rank(restrict), rank(gotRestrict))
 	})
 }
 
