@@ -195,6 +195,26 @@ extends = ":workspace"
 network = { enabled = true, domains = { "*.listed.test" = "allow", "denied.test" = "deny" } }
 `
 
+func TestNothingAddsAHostToAListedProfile(t *testing.T) {
+	s := start(t, `
+-- etc/codex/requirements.toml --
+default_permissions = "p"
+allowed_permission_profiles.p = true
+permissions.p = { extends = ":workspace", network = { enabled = true, domains = { "listed.test" = "allow" } } }
+-- home/.codex/rules/a.rules --
+network_rule("one-port.test", "https", "allow")
+network_rule("any-port.test", "socks5_tcp", "allow")
+`, policy.Options{})
+	for host, want := range map[string]approval.Verdict{
+		"listed.test": approval.Run, "one-port.test": approval.Refuse, "any-port.test": approval.Refuse, "other.test": approval.Refuse,
+	} {
+		assert.Equal(t, want, s.Decide(approval.Connection{Host: host, Port: 443}).Verdict, host)
+	}
+	p, _, err := approval.ApplyNetworkRules(s.Policy)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"listed.test"}, p.Network().Allow)
+}
+
 func TestNetworkRules(t *testing.T) {
 	s := start(t, domainList, policy.Options{})
 	for host, want := range map[string]approval.Verdict{

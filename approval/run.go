@@ -34,7 +34,8 @@ type Result struct {
 // and runs the command again under it.
 //
 // The error is for a command that did not run ([*RefusedError] if it was not
-// allowed to) or whose Stdin failed, or wraps [ErrAborted]. It is not for an exit status.
+// allowed to), that ctx ended or whose Stdin failed, or wraps [ErrAborted]. It is
+// not for an exit status, and ExitCode means nothing beside it.
 func (g *Gate) Run(ctx context.Context, c Command) (Result, error) {
 	request, choice, err := g.authorize(ctx, c)
 	if err != nil {

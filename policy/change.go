@@ -9,9 +9,10 @@ import (
 // Relative paths start at the workspace.
 type Change struct {
 	// Mode or PermissionProfile starts again from that mode's or profile's
-	// grants and limits. Denials stay. So DangerFullAccess, where a path is
-	// denied, gives a policy that is still confined: WorkspaceWrite, with
-	// everything else writable and the network open.
+	// grants and limits, even if they are wider; Mode beats PermissionProfile.
+	// Denied paths stay, and denied hosts too but for DangerFullAccess. So that
+	// mode, where a path is denied, gives a policy that is still confined:
+	// WorkspaceWrite, with everything else writable and the network open.
 	Mode              Mode
 	PermissionProfile string
 

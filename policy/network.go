@@ -32,7 +32,7 @@ type Network struct {
 	// "*.d" is every name below d, "**.d" is d too, and "*" is any host.
 	Allow []string `json:"allow"`
 	Deny  []string `json:"deny"`
-	// Managed means that the requirements impose the list, so that nobody may
+	// Managed means that the requirements fix the list, so that nobody may
 	// approve a host that it does not name.
 	Managed bool `json:"managed"`
 	// AllowLocalBinding lets an allowed name resolve to a private address.

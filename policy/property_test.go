@@ -128,6 +128,7 @@ func TestNothingExceedsTheRequirements(t *testing.T) {
 			}
 			if has(readOnly) || has(profiles) || has(oneHost) {
 				assert.Zero(t, len(n.HostPorts)+len(n.UnixSockets))
+				assert.True(t, n.Managed, "nobody may approve another host")
 			}
 			if has(oneHost) {
 				assert.NotEqual(t, policy.NetworkOpen, n.Mode)
@@ -200,6 +201,29 @@ func TestCheckAgreesWithScan(t *testing.T) {
 			}
 			assert.Equal(t, e.Access, p.Check("../"+f).Access, f)
 			assert.GreaterOrEqual(t, before[f], e.Access, "a walk can only find restrictions: %s", f)
+		}
+	})
+}
+
+func TestNarrowingOpensNothing(t *testing.T) {
+	needLinks(t)
+	inTree(t, func(t *rapid.T, unpack func(policy.Options, ...string) policy.Options) {
+		archive, files := anyTree(t)
+		p, err := policy.Load(unpack(policy.Options{}, archive...))
+		require.NoError(t, err)
+		path := "../" + pick(t, files...)
+		path = pick(t, path, filepath.Dir(path), "../repo", "../out")
+		change := pick(t, policy.Change{Deny: []string{path}}, policy.Change{Deny: []string{path + "*"}}, policy.Change{Read: []string{path}})
+		scan(t, p)
+		if change.Read != nil && p.Check(path).Access == policy.Deny {
+			return // that is a grant
+		}
+		d, err := p.Derive(change)
+		require.NoError(t, err)
+		scan(t, d)
+		assert.NotEqual(t, policy.Write, d.Check(path).Access)
+		for _, f := range files {
+			assert.LessOrEqual(t, d.Check("../"+f).Access, p.Check("../"+f).Access, "%s after %+v", f, change)
 		}
 	})
 }

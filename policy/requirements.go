@@ -191,4 +191,8 @@ func (must *requirements) impose(p *permissions) {
 	if must.network != nil {
 		p.network = p.network.within(must.network.Network)
 	}
+	// Where Derive could add no host, neither may an approver or a rule.
+	if must.profiles.check(profileFullAccess) != nil || must.modes.check(WorkspaceWrite) != nil {
+		p.network.Managed = true
+	}
 }
