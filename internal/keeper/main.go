@@ -33,8 +33,9 @@ const (
 // environment is the host's, which its init functions may need, with the
 // runtime settings that spawner.go explains. The others only quicken the start.
 func environment() []string {
+	procs := min(max(runtime.NumCPU(), 2)+1, 6) // the supervisor holds one while it waits
 	own := []string{
-		marker + "=1", "GOGC=off", "GOMEMLIMIT=off", "GOMAXPROCS=" + strconv.Itoa(min(max(runtime.NumCPU(), 2), 6)), "GOTRACEBACK=none",
+		marker + "=1", "GOGC=off", "GOMEMLIMIT=off", "GOMAXPROCS=" + strconv.Itoa(procs), "GOTRACEBACK=none",
 		"GODEBUG=asyncpreemptoff=1,containermaxprocs=0,updatemaxprocs=0,decoratemappings=0", "MALLOC_ARENA_MAX=1",
 	}
 	return append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
