@@ -52,9 +52,10 @@ func TestBrokenFileIsAnError(t *testing.T) {
 	for text, want := range map[string]string{
 		"{\n\"hooks\": {},\n}": "hooks.json:3",
 		`{"PreToolUse":[]}`:    `"PreToolUse"`,
+		"\n[]":                 "hooks.json:2: the file cannot hold a JSON array",
 		`{"hooks":{"PreToolUse":[{"hooks":[{"type":"shell"}]}]}}`:                 `"shell"`,
 		`{"hooks":{"PreToolUse":[{"hooks":[{"type":"command"}]}]}}`:               "command is missing",
-		`{"hooks":{"PreToolUse":[{"hooks":[{"timeout":"9"}]}]}}`:                  "timeout",
+		`{"hooks":{"PreToolUse":[{"hooks":[{"timeout":"9"}]}]}}`:                  "hooks.json:1: timeout cannot hold a JSON string",
 		`{"hooks":{"PreToolUse":[{"matcher":"(","hooks":[{"type":"command"}]}]}}`: "matcher",
 	} {
 		_, _, err := Load(policytest.Load(t, "-- home/.codex/hooks.json --\n"+text, policy.Options{}).Policy)

@@ -158,8 +158,13 @@ func readJSON(path string, t *table) error {
 	if err == nil {
 		return nil
 	}
+	line := func(offset int64) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 	if e, ok := errors.AsType[*json.SyntaxError](err); ok {
-		path = fmt.Sprintf("%s:%d", path, 1+bytes.Count(text[:e.Offset], []byte("\n")))
+		return fmt.Errorf("%s:%d: %w", path, line(e.Offset), err)
+	}
+	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		key := cmp.Or(e.Field[strings.LastIndexByte(e.Field, '.')+1:], "the file")
+		return fmt.Errorf("%s:%d: %s cannot hold a JSON %s", path, line(e.Offset), key, e.Value)
 	}
 	return fmt.Errorf("%s: %w", path, err)
 }
