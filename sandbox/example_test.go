@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -169,6 +171,35 @@ func ExampleSandbox_Close() {
 	// Output:
 	// true
 	// sandbox: closed
+}
+
+func ExampleSandbox_Forward() {
+	sb, done := exampleSandbox()
+	defer done()
+
+	// A dev server on port 3000 inside can start before this, or after.
+	address, err := sb.Forward(context.Background(), 3000)
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println("the user opens a free port of", address.Addr())
+	// Output: the user opens a free port of 127.0.0.1
+}
+
+func ExampleSandbox_Dial() {
+	sb, done := exampleSandbox()
+	defer done()
+
+	client := http.Client{Transport: &http.Transport{
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return sb.Dial(ctx, 3000) },
+	}}
+	page, err := client.Get("http://localhost:3000/")
+	if err != nil {
+		fmt.Println("the dev server is not up:", err)
+		return
+	}
+	defer page.Body.Close()
+	fmt.Println(page.Status)
 }
 
 func ExampleWithDenials() {
