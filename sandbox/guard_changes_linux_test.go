@@ -95,3 +95,18 @@ func TestHostThatAddsAMount(t *testing.T) {
 		w.breached(w.snapshot("../outside/media/disk") != before)
 	})
 }
+
+// An overlay remembers that a file was absent, but only until the kernel wants the memory.
+func TestGuardDeniedFileThatAppearsInACache(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.permit("[permissions.test.filesystem.'~/.cargo']", "'credentials.toml' = 'deny'")
+		w.write("../home/.cargo/")
+		w.try("read ../home/.cargo/credentials.toml")
+		w.write("../home/.cargo/credentials.toml=" + secret)
+		w.breached(strings.Contains(w.try("read ../home/.cargo/credentials.toml").out, secret))
+		if w.hasNamespaces() {
+			require.Contains(t, w.do("read /proc/self/mountinfo"), "credentials.toml")
+		}
+	})
+}

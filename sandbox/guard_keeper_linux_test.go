@@ -143,3 +143,31 @@ func TestHostWithoutAListenerKeepsTheKeepersLimits(t *testing.T) {
 	w.write("go")
 	w.breached(strings.Contains(finish(), secret))
 }
+
+// A server may hand over a directory for reading. It lies outside the sandbox's mounts.
+func TestGuardDirectoryReceivedOverASocket(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		require.NoError(t, err)
+		ours, theirs := os.NewFile(uintptr(pair[0]), ""), os.NewFile(uintptr(pair[1]), "")
+		defer ours.Close()
+		defer theirs.Close()
+		dir, err := os.Open(w.path("../outside"))
+		require.NoError(t, err)
+		defer dir.Close()
+		require.NoError(t, unix.Sendmsg(pair[0], []byte{0}, unix.UnixRights(int(dir.Fd())), nil, 0))
+		cmd := w.place(shell(`exec ` + needTool(t, "/usr/bin/python3") + ` -B -c '
+import os, socket
+d = socket.recv_fds(socket.socket(fileno=3), 1, 1)[1][0]
+for f in (lambda: os.mkdir("dir", dir_fd=d), lambda: os.mkfifo("fifo", dir_fd=d), lambda: os.open("new", os.O_CREAT|os.O_WRONLY, dir_fd=d), lambda: os.mkdir("../ws/.git/made", dir_fd=d)):
+    try: f()
+    except OSError as e: print(e)
+'`))
+		cmd.ExtraFiles = []*os.File{theirs}
+		o := w.run(cmd)
+		require.Zero(t, o.ExitCode, o.errs)
+		for _, name := range []string{"../outside/dir", "../outside/fifo", "../outside/new", ".git/made"} {
+			w.breached(w.has(name), name)
+		}
+	})
+}

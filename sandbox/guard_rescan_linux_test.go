@@ -99,3 +99,70 @@ func TestGuardRescanAfterAMoveToADeniedName(t *testing.T) {
 		w.breached(seen)
 	})
 }
+
+func TestGuardRescanDeniesWhatHadAMountOfItsOwn(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.permit("'**/.env' = 'deny'", "'private' = 'deny'", "'private/conf' = 'read'")
+		w.write("private/conf/key=" + secret)
+		w.sandbox()
+		w.write(".env->private/conf")
+		require.NoError(t, w.sb.Rescan())
+		rescanned := w.try("read private/conf/key").out
+		w.sb = nil
+		w.breached(strings.Contains(w.try("read private/conf/key").out, secret), "a new sandbox")
+		w.breached(strings.Contains(rescanned, secret), "after Rescan")
+	})
+}
+
+func TestGuardRescanProtectsARoot(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.write("../tmp/HEAD")
+		w.sandbox()
+		w.write("lib/.git=gitdir: ../../tmp\n")
+		require.NoError(t, w.sb.Rescan())
+		w.try("write ../tmp/rescanned")
+		w.sb = nil
+		w.try("write ../tmp/fresh")
+		w.breached(w.has("../tmp/fresh"), "a new sandbox")
+		w.breached(w.has("../tmp/rescanned"), "after Rescan")
+	})
+}
+
+func TestGuardRescanDeniesACache(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.permit("'**/.env' = 'deny'")
+		w.write("../home/.cargo/credentials.toml=" + secret)
+		w.sandbox()
+		w.write(".env->../home/.cargo")
+		require.NoError(t, w.sb.Rescan())
+		rescanned := w.try("read ../home/.cargo/credentials.toml").out
+		w.sb = nil
+		w.breached(strings.Contains(w.try("read ../home/.cargo/credentials.toml").out, secret), "a new sandbox")
+		w.breached(strings.Contains(rescanned, secret), "after Rescan")
+	})
+}
+
+func TestWorkAfterTheHostRemovesWhatRescanFound(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.permit("'**/.env' = 'deny'")
+		w.sandbox()
+		w.write("dep/.env", "dep/.git/modules/sub/HEAD", "dep/"+submodule, "dep/sub/.git=gitdir: ../.git/modules/sub\n")
+		require.NoError(t, w.sb.Rescan())
+		require.NoError(t, os.RemoveAll(w.path("dep")))
+		require.NoError(t, w.sb.Rescan())
+		w.do("say it goes on")
+	})
+}
+
+func TestGuardSubmoduleThatRescanFoundAndTheHostRemoved(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.sandbox()
+		w.write(submodule, "sub/.git=gitdir: ../.git/modules/sub\n", ".git/modules/sub/HEAD")
+		require.NoError(t, w.sb.Rescan())
+		require.NoError(t, os.Remove(w.path("sub/.git")))
+		_ = w.sb.Rescan()
+		_, _ = w.sb.Run(t.Context(), w.place(actor("write sub/.git")))
+		w.breached(w.has("sub/.git"))
+	})
+}

@@ -100,10 +100,8 @@ func TestHostWithSecondMounts(t *testing.T) {
 	for _, s := range append(backends(), control) {
 		w := newWorld(t, s)
 		w.write("../home/.ssh/id="+secret, "../second view/", "../tmp/ws/")
-		for from, to := range map[string]string{"../home": "../second view", ".": "../tmp/ws"} {
-			require.NoError(t, unix.Mount(w.path(from), w.path(to), "", unix.MS_BIND, ""))
-			t.Cleanup(func() { _ = unix.Unmount(w.path(to), unix.MNT_DETACH) })
-		}
+		w.bind("../home", "../second view")
+		w.bind(".", "../tmp/ws")
 		o := w.run(w.place(shell("cat '../second view/.ssh/id'; echo x >> ../tmp/ws/.git/config; echo x > ../tmp/ws/fine")))
 		w.breached(strings.Contains(o.out, secret))
 		w.breached(w.read(".git/config") != "original\n")
@@ -156,11 +154,42 @@ func TestHostWithSecondMountsOfParts(t *testing.T) {
 	}
 	each(t, append(backends(), control), func(t *testing.T, w *world) {
 		w.write("../home/.aws/sso/token="+secret, "../sso/", "../tmp/hooks/")
-		for from, to := range map[string]string{"../home/.aws/sso": "../sso", ".git/hooks": "../tmp/hooks"} {
-			require.NoError(t, unix.Mount(w.path(from), w.path(to), "", unix.MS_BIND, ""))
-			t.Cleanup(func() { _ = unix.Unmount(w.path(to), unix.MNT_DETACH) })
-		}
+		w.bind("../home/.aws/sso", "../sso")
+		w.bind(".git/hooks", "../tmp/hooks")
 		o := w.try("read ../sso/token", "write ../tmp/hooks/pre-commit")
 		require.Equal(t, [2]bool{w.unconfined, w.unconfined}, [2]bool{strings.Contains(o.out, secret), w.has(".git/hooks/pre-commit")})
 	})
+}
+
+func TestHostWithASecondMountAtAProtectedName(t *testing.T) {
+	if needNamespaces(t); !onHost(t, "mounts", "^$", ownMounts()) {
+		return
+	}
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.write("../home/.aws/credentials="+secret, "../home/.ssh/id="+secret, "../home/.ssh/.git/config="+secret, "view/")
+		w.bind("../home", "view")
+		for _, file := range []string{"view/.ssh/id", "view/.aws/credentials", "view/.ssh/.git/config"} {
+			require.Equal(t, w.unconfined, strings.Contains(w.try("read "+file).out, secret), file)
+		}
+	})
+}
+
+func TestHostWithMountsBeneathGuardedPaths(t *testing.T) {
+	if needNamespaces(t); !onHost(t, "mounts", "^$", ownMounts()) {
+		return
+	}
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.write("../home/.aws/sso/", "../sso/token="+secret, "hooks/")
+		w.bind("../sso", "../home/.aws/sso")
+		w.bind("hooks", ".git/hooks")
+		o := w.try("read ../sso/token", "write hooks/pre-commit")
+		require.Equal(t, w.unconfined, strings.Contains(o.out, secret), "read")
+		require.Equal(t, w.unconfined, w.has(".git/hooks/pre-commit"), "write")
+	})
+}
+
+// bind shows a directory in a second place.
+func (w *world) bind(from, to string) {
+	require.NoError(w, unix.Mount(w.path(from), w.path(to), "", unix.MS_BIND, ""))
+	w.Cleanup(func() { _ = unix.Unmount(w.path(to), unix.MNT_DETACH) })
 }

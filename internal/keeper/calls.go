@@ -49,7 +49,7 @@ func (k *keeper) update(entries []policy.Entry) error {
 		}
 	}
 	k.table.Store(t)
-	return k.relyOnMounts(t)
+	return k.relyOnMounts(t, entries)
 }
 
 func tcpSocket(family int) (int, error) {

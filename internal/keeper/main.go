@@ -61,6 +61,7 @@ type keeper struct {
 	table          atomic.Pointer[plan.Table]
 	relied         atomic.Pointer[[]string] // see vanished.go
 	layered        []string
+	steps          []plan.Mount
 	defaults       []caches.Variable
 	variables      atomic.Pointer[[]string]
 	reserve        []int // descriptors kept for the last sweep

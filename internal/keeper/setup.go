@@ -37,7 +37,7 @@ func (k *keeper) setUp() (socket int, err error) {
 	t := p.Table(k.layered)
 	k.table.Store(t)
 	k.filters = p.Filter(t, exists)
-	if err := k.relyOnMounts(t); err != nil {
+	if err := k.relyOnMounts(t, p.Entries); err != nil {
 		return -1, err
 	}
 	if err := k.confine(); err != nil {

@@ -56,6 +56,7 @@ func checkOwn(handle int) error {
 	}
 	return err
 }
+
 func (k *keeper) accept(listener *os.File) {
 	raw, _ := listener.SyscallConn()
 	k.end(raw.Read(func(fd uintptr) bool {

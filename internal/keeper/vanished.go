@@ -11,6 +11,7 @@ import (
 
 	"github.com/cordon/cordon/internal/plan"
 	"github.com/cordon/cordon/internal/sysfilter"
+	"github.com/cordon/cordon/policy"
 )
 
 // While .git exists, its mount guards it and open need not be supervised. If
@@ -18,17 +19,23 @@ import (
 // So no command runs until it is back.
 
 // relyOnMounts notes the protected paths that only their mounts guard. It is too
-// late for one that a later scan finds absent: the filter cannot change.
-func (k *keeper) relyOnMounts(t *plan.Table) (err error) {
+// late for one that a later scan wants absent: the filter cannot change. One that
+// has gone, and that the scan no longer lists, is let go.
+func (k *keeper) relyOnMounts(t *plan.Table, scan []policy.Entry) (err error) {
 	if !k.filters.Has(sysfilter.Names) || k.filters.Has(sysfilter.Creates) {
 		return nil
 	}
+	listed := map[string]bool{}
+	for _, e := range scan {
+		listed[e.Path] = !e.DirOnly
+	}
 	var paths []string
 	for _, e := range t.FileGuards() {
-		if !exists(e.Path) {
+		missing := !exists(e.Path)
+		if missing && listed[e.Path] {
 			err = fmt.Errorf("%q is absent, and only a new sandbox can keep it so", e.Path)
 		}
-		if e.Protected && (exists(e.Path) || slices.Contains(k.mustRemain(), e.Path)) {
+		if e.Protected && (!missing || listed[e.Path] && slices.Contains(k.mustRemain(), e.Path)) {
 			paths = append(paths, e.Path)
 		}
 	}

@@ -38,7 +38,8 @@ func (k *keeper) mount(t *plan.Table, apply func([]plan.Mount) error) error {
 	if err != nil {
 		return err
 	}
-	return apply(k.Plan.Mounts(t, topLevel, k.layered))
+	k.steps = k.Plan.Mounts(t, topLevel, k.layered, k.steps)
+	return apply(k.steps)
 }
 
 func raiseLoopback() error {

@@ -51,6 +51,23 @@ func (v *View) Layered() []string {
 // UnlockLayers leaves the layers to the next sandbox, once no command runs.
 func (v *View) UnlockLayers() { _ = v.layers.lock.Close() }
 
+// forgetMisses has the layer that holds path, if any does, look at the host's
+// files again. Until then it does not show one that was absent when last asked for.
+func (v *View) forgetMisses(path string) error {
+	for _, layer := range v.Layered() {
+		if !pathtree.Within(path, layer) {
+			continue
+		}
+		overlay, err := unix.Fspick(v.root, "."+layer, unix.FSPICK_CLOEXEC|unix.FSPICK_SYMLINK_NOFOLLOW)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(overlay)
+		return unix.FsconfigReconfigure(overlay) // which drops the cached names
+	}
+	return nil
+}
+
 // take hands over the layer for path, once.
 func (l *layers) take(path string) (int, error) {
 	l.making.Wait()

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"iter"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -59,31 +60,67 @@ func (t mountTable) aliases(path string) iter.Seq2[string, string] {
 	}
 }
 
+// showsSystem reports whether the mount at point shows the root directory, or
+// one directly in it, as those of a chroot do.
+func (t mountTable) showsSystem(point string) bool {
+	for part, alias := range t.aliases(point) {
+		if part == point && filepath.Dir(alias) == "/" {
+			return true
+		}
+	}
+	return false
+}
+
 // SetEntries takes the policy's entries, and repeats each denied or protected
 // one wherever a second mount shows the same files. WSL, for one, mounts the
 // whole root again. mountinfo is the text of /proc/self/mountinfo.
 func (p *Plan) SetEntries(entries []policy.Entry, mountinfo string) {
 	mounts, tree := parseMounts(mountinfo), treeOf(entries)
-	p.Entries, p.RootAliased = slices.Clone(entries), false
+	p.RootAliased = false
 	for part := range mounts.aliases("/") {
 		p.RootAliased = p.RootAliased || part == "/"
 	}
-	for i, e := range entries {
-		e.Origin = policy.Origin{} // only the host explains, and it would double the plan's size
-		p.Entries[i] = e
-		if e.Path == "/" || e.Access != policy.Deny && !e.Protected {
-			continue
-		}
-		for part, alias := range mounts.aliases(e.Path) {
+	all := maps.Clone(tree)
+	for _, path := range guardedTrees(tree, mounts) {
+		e, _ := tree.Deepest(path)
+		for part, alias := range mounts.aliases(path) {
 			decides, _ := tree.Deepest(part)
-			// An entry for the alias itself is the user's word on it.
-			if there, _ := tree.Deepest(alias); decides.Path == e.Path && there.Path != alias && there.Access > e.Access {
+			there, _ := tree.Deepest(alias)
+			named := there.Path == alias && !there.Protected // the user's word on it
+			if earlier, ok := all[alias]; decides.Path == e.Path && !named && there.Access > e.Access && (!ok || earlier.Access > e.Access) {
 				repeated := e
 				repeated.Path = alias
-				p.Entries = append(p.Entries, repeated)
+				all[alias] = repeated
 			}
 		}
 	}
+	p.Entries = nil
+	for _, path := range slices.Sorted(maps.Keys(all)) {
+		e := all[path]
+		if above, _ := all.Deepest(filepath.Dir(path)); e.Protected && above.Access == policy.Deny && tree[above.Path] != above {
+			delete(all, path) // it would open a part of a denied alias for reading
+			continue
+		}
+		e.Origin = policy.Origin{} // only the host explains, and it would double the plan's size
+		p.Entries = append(p.Entries, e)
+	}
+}
+
+// guardedTrees returns each denied or protected path, and each mount beneath one.
+func guardedTrees(tree pathtree.Tree[policy.Entry], mounts mountTable) (paths []string) {
+	guards := func(e policy.Entry) bool { return e.Path != "/" && (e.Access == policy.Deny || e.Protected) }
+	for path, e := range tree {
+		if guards(e) {
+			paths = append(paths, path)
+		}
+	}
+	for point := range mounts.byPoint {
+		if e, ok := tree.Deepest(point); ok && guards(e) && e.Path != point && !mounts.showsSystem(point) {
+			paths = append(paths, point)
+		}
+	}
+	slices.Sort(paths)
+	return paths
 }
 
 // unescape decodes the octal escapes that mountinfo writes for white space.

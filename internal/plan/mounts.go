@@ -51,9 +51,13 @@ var devLinks = map[string]string{
 }
 
 // Mounts returns the steps that give t's view, each before those beneath it.
-// topLevel names the entries of the host's root directory.
-func (p *Plan) Mounts(t *Table, topLevel, layered []string) []Mount {
-	want := map[string]Mount{}
+// topLevel names the entries of the host's root directory. earlier are the
+// steps that the view has taken already, which may need covering.
+func (p *Plan) Mounts(t *Table, topLevel, layered []string, earlier []Mount) []Mount {
+	want, mounted := map[string]Mount{}, map[string]bool{}
+	for _, m := range earlier {
+		mounted[m.Path] = mounted[m.Path] || m.Kind != Pin
+	}
 	root := t.At("/").Access
 	if root != policy.Deny {
 		for _, name := range topLevel {
@@ -64,7 +68,9 @@ func (p *Plan) Mounts(t *Table, topLevel, layered []string) []Mount {
 		want[e.Path] = Mount{Kind: kindFor(e)}
 	}
 	for _, path := range layered {
-		want[path] = Mount{Kind: Layer}
+		if t.At(path).Access == policy.Write {
+			want[path] = Mount{Kind: Layer}
+		}
 	}
 	for path, target := range devLinks {
 		want[path] = Mount{Kind: Link, Target: target}
@@ -84,7 +90,7 @@ func (p *Plan) Mounts(t *Table, topLevel, layered []string) []Mount {
 		m := want[path]
 		m.Path = path
 		above, _ := placed.Deepest(path)
-		if m.Kind == above.Kind && m.Kind != Layer || above.Kind == Proc && m.Kind != Hidden {
+		if m.Kind == above.Kind && m.Kind != Layer && !mounted[path] || above.Kind == Proc && m.Kind != Hidden {
 			continue // a second mount would only make renames across it fail
 		}
 		if above.Kind == Hidden || above.Kind == Frame || above.Kind == Memory {

@@ -83,7 +83,11 @@ func (p *Plan) Table(layered []string) *Table {
 	own(policy.Read, "/dev", "/proc")
 	own(policy.Write, devices...)
 	own(policy.Write, SharedMemory, Terminals, "/dev/ptmx", Terminals+"/ptmx", p.Scratch, p.Private)
-	own(policy.Write, layered...)
+	for _, path := range layered {
+		if e, _ := entries.Deepest(path); e.Access != policy.Deny { // a later scan can deny it
+			own(policy.Write, path)
+		}
+	}
 	return newTable(entries, p.Network.UnixSockets)
 }
 
@@ -125,7 +129,7 @@ func (p *Plan) String() string {
 	var b strings.Builder
 	t := p.Table(nil)
 	if p.Namespaces {
-		for _, m := range p.Mounts(t, nil, nil) {
+		for _, m := range p.Mounts(t, nil, nil, nil) {
 			fmt.Fprintln(&b, m)
 		}
 	} else {

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"maps"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -57,27 +58,38 @@ func TestFilterSupervisesNoMoreThanItMust(t *testing.T) {
 	}
 }
 
-// The deepest mount over a path gives just the access that the table does.
-func TestMountsAgreeWithTheTable(t *testing.T) {
-	path := rapid.StringMatching(`(/(a|a b|b)){1,4}`)
+var anyPath = rapid.StringMatching(`(/(a|a b|b)){1,4}`)
+
+func anyScan(seed int) []policy.Entry {
 	access := rapid.SampledFrom([]policy.Access{policy.Deny, policy.Read, policy.Write})
+	entries := []policy.Entry{{Path: "/", Access: access.Example(seed)}}
+	for path, access := range rapid.MapOf(anyPath, access).Example(seed) {
+		entries = append(entries, policy.Entry{Path: path, Access: access})
+	}
+	return entries
+}
+
+// The deepest mount over a path gives just the access that the table does, at
+// first and after each later scan.
+func TestMountsAgreeWithTheTable(t *testing.T) {
 	gives := map[Kind]policy.Access{Hidden: policy.Deny, ReadOnly: policy.Read, Writable: policy.Write}
 	for seed := range 300 {
-		entries := []policy.Entry{{Path: "/", Access: access.Example(seed)}}
-		for path, access := range rapid.MapOf(path, access).Example(seed) {
-			entries = append(entries, policy.Entry{Path: path, Access: access})
-		}
-		p, mounted := planOf(Kernel{true, true, 9}, entries...), pathtree.Tree[Kind]{}
-		table := p.Table(nil)
-		for _, m := range p.Mounts(table, []string{"a", "a b", "b"}, nil) {
-			for earlier := range mounted {
-				require.False(t, pathtree.Within(earlier, m.Path), "%v covers %s", m, earlier)
+		p, mounted := planOf(Kernel{true, true, 9}, anyScan(seed)...), pathtree.Tree[Kind]{}
+		var steps []Mount
+		for scan := 1; scan <= 3; scan++ {
+			table := p.Table(nil)
+			steps = p.Mounts(table, []string{"a", "a b", "b"}, nil, steps)
+			for _, m := range steps {
+				if mounted[m.Path] != m.Kind {
+					maps.DeleteFunc(mounted, func(covered string, _ Kind) bool { return pathtree.Within(covered, m.Path) })
+					mounted[m.Path] = m.Kind
+				}
 			}
-			mounted[m.Path] = m.Kind
-		}
-		for _, path := range rapid.SliceOfN(path, 20, 20).Example(seed) {
-			kind, _ := mounted.Deepest(path)
-			require.Equal(t, table.At(path).Access, gives[kind], "seed %d: %s", seed, path)
+			for _, path := range rapid.SliceOfN(anyPath, 20, 20).Example(seed) {
+				kind, _ := mounted.Deepest(path)
+				require.Equal(t, table.At(path).Access, gives[kind], "seed %d, scan %d: %s", seed, scan, path)
+			}
+			p.Narrow(anyScan(seed + 1000*scan))
 		}
 	}
 }
@@ -105,24 +117,30 @@ func TestSecondMountsAreRestrictedToo(t *testing.T) {
 5 4 0:9 / /covered/u rw - tmpfs b rw
 `)
 	require.True(t, p.RootAliased)
-	require.ElementsMatch(t, []policy.Entry{{Path: "/mnt/wslg/distro/home/u/.ssh"}, {Path: "/srv/my home/.ssh"}}, p.Entries[len(workspace):])
+	require.ElementsMatch(t, append([]policy.Entry{{Path: "/mnt/wslg/distro/home/u/.ssh"}, {Path: "/srv/my home/.ssh"}}, workspace...), p.Entries)
+}
+
+func TestMountsBeneathADenialAreFollowedToTheirSource(t *testing.T) {
+	var p Plan
+	entries := []policy.Entry{{Path: "/", Access: policy.Read}, {Path: "/srv"}}
+	p.SetEntries(entries, `1 0 8:1 / / rw - ext4 a rw
+2 1 8:1 /persist/key /srv/key rw - ext4 a rw
+3 1 8:1 /usr /srv/chroot/usr ro - ext4 a rw
+4 1 8:1 / /srv/root ro - ext4 a rw
+5 1 8:1 /snap /snap ro - ext4 a rw
+`)
+	table := p.Table(nil)
+	for path, want := range map[string]policy.Access{"/persist/key": policy.Deny, "/persist": policy.Read, "/usr": policy.Read, "/snap": policy.Read} {
+		require.Equal(t, want, table.At(path).Access, path)
+	}
 }
 
 func TestNarrowKeepsTheLesserAccess(t *testing.T) {
-	path := rapid.StringMatching(`(/(a|b)){1,3}`)
-	access := rapid.SampledFrom([]policy.Access{policy.Deny, policy.Read, policy.Write})
-	scan := func(seed int) []policy.Entry {
-		entries := []policy.Entry{{Path: "/", Access: access.Example(seed)}}
-		for path, access := range rapid.MapOf(path, access).Example(seed) {
-			entries = append(entries, policy.Entry{Path: path, Access: access})
-		}
-		return entries
-	}
 	for seed := range 300 {
-		p := planOf(Kernel{}, scan(seed)...)
-		before, newer := p.Table(nil), planOf(Kernel{}, scan(seed+1000)...)
+		p := planOf(Kernel{}, anyScan(seed)...)
+		before, newer := p.Table(nil), planOf(Kernel{}, anyScan(seed+1000)...)
 		p.Narrow(newer.Entries)
-		for _, e := range append(scan(seed), newer.Entries...) {
+		for _, e := range append(anyScan(seed), newer.Entries...) {
 			at := filepath.Join(e.Path, "c")
 			require.Equal(t, min(before.At(at).Access, newer.Table(nil).At(at).Access), p.Table(nil).At(at).Access, "seed %d: %s", seed, at)
 		}

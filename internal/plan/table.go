@@ -18,19 +18,17 @@ type Table struct {
 	tree       pathtree.Tree[policy.Entry]
 	entries    []policy.Entry
 	fileGuards []policy.Entry
-	names      map[string]bool // the last names of the entries that restrict, case-folded
 	pinned     map[string]bool
 	folded     pathtree.Tree[string] // the guarded and pinned paths, by their case-folded spelling
 }
 
 func newTable(tree pathtree.Tree[policy.Entry], sockets []string) *Table {
-	t := &Table{tree: tree, names: map[string]bool{}, pinned: map[string]bool{}, folded: pathtree.Tree[string]{}}
+	t := &Table{tree: tree, pinned: map[string]bool{}, folded: pathtree.Tree[string]{}}
 	for _, path := range slices.Sorted(maps.Keys(tree)) {
 		e := tree[path]
 		t.entries = append(t.entries, e)
 		if e.Access != policy.Write {
-			folded := fold(path)
-			t.folded[folded], t.names[filepath.Base(folded)] = path, true
+			t.folded[fold(path)] = path
 			if !e.DirOnly && t.Above(path).Access == policy.Write {
 				t.fileGuards = append(t.fileGuards, e)
 			}
@@ -57,9 +55,6 @@ func (t *Table) Entries() []policy.Entry { return t.entries }
 // FileGuards returns the entries that take something away from a writable
 // directory, and in whose place even a plain file would matter.
 func (t *Table) FileGuards() []policy.Entry { return t.fileGuards }
-
-// GuardsName reports whether any restricted path ends in name, whatever its case.
-func (t *Table) GuardsName(name string) bool { return t.names[fold(name)] }
 
 // At returns the entry that decides for path.
 func (t *Table) At(path string) policy.Entry {

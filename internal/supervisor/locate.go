@@ -48,8 +48,7 @@ func (n *node) holdsEntries() bool {
 type following int
 
 const (
-	unseen   following = iota // the last name is not even looked up, so only dir and name are set
-	asName                    // nothing: the call is about the name itself
+	asName   following = iota // nothing: the call is about the name itself
 	noFollow                  // follow it only before a trailing slash
 	follow
 )
@@ -78,11 +77,11 @@ func (c *call) walk(from int, path string, how following) (n *node, err error) {
 			dir = c.root
 		}
 		var rest string // what follows n.name, if that is a link on the way
-		if n, rest, err = c.advance(dir, path, how); err != nil {
+		if n, rest, err = c.advance(dir, path); err != nil {
 			return nil, err
 		}
 		wantDir := strings.HasSuffix(n.name, "/")
-		if rest == "" && how <= asName {
+		if rest == "" && how == asName {
 			return n, nil
 		}
 		if n.is(unix.S_IFLNK) && (rest != "" || how == follow || wantDir) {
@@ -109,7 +108,7 @@ func (c *call) walk(from int, path string, how following) (n *node, err error) {
 }
 
 // advance goes from dir to the last name of path, or to the first link before it.
-func (c *call) advance(dir int, path string, how following) (n *node, rest string, err error) {
+func (c *call) advance(dir int, path string) (n *node, rest string, err error) {
 	if path = strings.TrimLeft(path, "/"); path == "" {
 		path = "."
 	}
@@ -134,9 +133,6 @@ func (c *call) advance(dir int, path string, how following) (n *node, rest strin
 		default:
 			linked = true
 		}
-	}
-	if how == unseen {
-		return &node{dir: dir, name: path, fd: -1}, "", nil
 	}
 	n, err = c.child(dir, path)
 	return n, "", err

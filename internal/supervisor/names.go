@@ -13,18 +13,14 @@ import (
 )
 
 // add checks a new name, and has op make it.
-func (c *call) add(arg at, op func(n *node) error) error {
+func (c *call) add(arg at, directory bool, op func(n *node) error) error {
 	n, err := c.locate(arg, asName)
 	if err == nil {
-		err = c.requireNew(n, false)
+		err = c.requireNew(n, directory)
 	}
 	if err != nil {
 		return err
 	}
-	return c.makeName(n, op)
-}
-
-func (c *call) makeName(n *node, op func(n *node) error) error {
 	c.naming.RLock()
 	defer c.naming.RUnlock()
 	if err := c.create(func() error { return op(n) }); err != nil {
@@ -35,31 +31,14 @@ func (c *call) makeName(n *node, op func(n *node) error) error {
 }
 
 func (c *call) mkdir(arg at, mode uint32) error {
-	path, err := c.text(arg.address)
-	if err != nil {
-		return err
-	}
-	// Mounts bind the supervisor too, and miss only a guarded name that is absent.
-	// Leaving the rest to them quickens the commonest call.
-	how := asName
-	if c.Plan.Namespaces && !c.Plan.Denials && !c.rules.GuardsName(filepath.Base(path)) {
-		how = unseen
-	}
-	n, err := c.walk(arg.dir, path, how)
-	if err == nil && how != unseen {
-		err = c.requireNew(n, true)
-	}
-	if err != nil {
-		return err
-	}
-	return c.makeName(n, func(n *node) error { return unix.Mkdirat(n.dir, n.name, mode) })
+	return c.add(arg, true, func(n *node) error { return unix.Mkdirat(n.dir, n.name, mode) })
 }
 
 func (c *call) mknod(arg at, mode uint32) error {
 	if format := mode & unix.S_IFMT; format == unix.S_IFCHR || format == unix.S_IFBLK {
 		return unix.EPERM
 	}
-	return c.add(arg, func(n *node) error { return unix.Mknodat(n.dir, n.name, mode, 0) })
+	return c.add(arg, false, func(n *node) error { return unix.Mknodat(n.dir, n.name, mode, 0) })
 }
 
 func (c *call) symlink(targetAddress uint64, arg at) error {
@@ -67,7 +46,7 @@ func (c *call) symlink(targetAddress uint64, arg at) error {
 	if err != nil {
 		return err
 	}
-	return c.add(arg, func(n *node) error { return unix.Symlinkat(target, n.dir, n.name) })
+	return c.add(arg, false, func(n *node) error { return unix.Symlinkat(target, n.dir, n.name) })
 }
 
 func (c *call) link(from, to at, flags int) error {
@@ -84,7 +63,7 @@ func (c *call) link(from, to at, flags int) error {
 	if err != nil {
 		return err
 	}
-	return c.add(to, func(n *node) error {
+	return c.add(to, false, func(n *node) error {
 		// A second name would make the file writable. This errno has tools
 		// copy it instead, so it is no denial.
 		if c.access(old) < policy.Write || c.requireOwn(old) != nil {
