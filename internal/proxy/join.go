@@ -24,6 +24,8 @@ func join(a, b net.Conn, active func()) {
 	closeBoth := func() { a.Close(); b.Close() }
 	defer closeBoth()
 	_, _ = a.SetDeadline(time.Time{}), b.SetDeadline(time.Time{})
+	unpace(a)
+	unpace(b)
 
 	var both sync.WaitGroup
 	direction := func(dst, src net.Conn) {
