@@ -12,6 +12,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"runtime"
@@ -56,15 +57,16 @@ func main() {
 	}
 }
 
-// compare takes turns, so that a noisy moment costs each way alike.
+// compare takes turns, so that a noisy moment costs each way alike. Their order
+// varies, since the kernel goes on removing bubblewrap's namespaces in the next turn.
 func compare(rounds int, ways ...func() error) {
 	const turn = 20
 	times := make([][]time.Duration, len(ways))
 	for range (rounds + turn - 1) / turn {
-		for i, way := range ways {
+		for _, i := range rand.Perm(len(ways)) {
 			for range turn {
 				start := time.Now()
-				check(way())
+				check(ways[i]())
 				times[i] = append(times[i], time.Since(start))
 			}
 		}
