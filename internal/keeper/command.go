@@ -3,6 +3,7 @@
 package keeper
 
 import (
+	"context"
 	"errors"
 	"os"
 	"sync/atomic"
@@ -27,6 +28,7 @@ type command struct {
 	streams *streams
 	tag     proctag.Tag
 	child   *child
+	killed  context.Context // done once the client has killed the command, or gone
 
 	terminated, groupSignalled atomic.Bool
 }
@@ -55,6 +57,9 @@ func (k *keeper) serveOne(conn syscall.RawConn) (ran bool) {
 		return false
 	}
 	lifeline := os.NewFile(uintptr(fds[0]), "lifeline")
+	killed, noteKilled := context.WithCancel(context.Background())
+	defer noteKilled()
+	c.killed = killed
 	if refused := c.start(fds[1:]); refused != nil {
 		k.ledger.refuse(c.ID, refused)
 		_ = wire.Write(conn, refused)
@@ -62,7 +67,7 @@ func (k *keeper) serveOne(conn syscall.RawConn) (ran bool) {
 		return false
 	}
 	_ = wire.Write(conn, &wire.Reply{Stage: wire.Started})
-	go c.follow(lifeline)
+	go c.follow(lifeline, noteKilled)
 	status := c.wait()
 	if k.supervisor != nil {
 		k.supervisor.ReleaseClosed()
@@ -133,7 +138,8 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 }
 
 // follow passes on the client's signals, and ends the tree if the client dies.
-func (c *command) follow(lifeline *os.File) {
+func (c *command) follow(lifeline *os.File, noteKilled func()) {
+	defer noteKilled()
 	defer lifeline.Close()
 	for buf := make([]byte, 1); ; {
 		if _, err := lifeline.Read(buf); err != nil {
@@ -145,6 +151,7 @@ func (c *command) follow(lifeline *os.File) {
 		sig, group := syscall.Signal(buf[0]), false
 		switch sig {
 		case unix.SIGKILL: // even after the command itself has ended
+			noteKilled()
 			c.kill(c.tag.Only())
 			continue
 		case unix.SIGWINCH:

@@ -18,48 +18,56 @@ import (
 const (
 	recheck   = 40 // milliseconds between looks at the size and the modes, which no event announces
 	maxQueued = 1 << 17
+	patience  = time.Second // for a killed command's last output to be taken
 )
 
 // Relay is one private terminal.
 type Relay struct {
 	Master, Slave int
 
-	master         *os.File
-	outer          int
-	stop           [2]int       // a pipe
-	settings       unix.Termios // of the host's terminal, at the start
-	taken, altered atomic.Bool  // every key is ours; the settings must be restored
-	input          int
-	copying        sync.WaitGroup
+	master   *os.File
+	outer    int
+	input    int
+	stop     [2]int // a pipe
+	host     hostTerminal
+	taken    atomic.Bool // every key is ours
+	typing   sync.WaitGroup
+	allShown chan struct{}
 }
 
 // Open makes a terminal like the one of the descriptor output. If input is not
 // -1, it is the same terminal, and what is typed there is taken. With
 // sharedOutput, the command is one of a pipeline whose others use the terminal too.
 func Open(input, output int, sharedOutput bool) (*Relay, error) {
-	settings, err := unix.IoctlGetTermios(output, unix.TCGETS)
+	host, now, err := hostTerminalOf(output)
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{input: input, outer: output}
+	r := &Relay{input: input, outer: output, host: host, allShown: make(chan struct{})}
 	if r.Master, err = unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0); err != nil {
 		return nil, err
 	}
 	r.master = os.NewFile(uintptr(r.Master), "terminal")
-	if err := r.openSlave(); err != nil {
-		_ = r.master.Close()
+	// A write to the host's terminal can outlast the Relay.
+	screen, err := unix.FcntlInt(uintptr(output), unix.F_DUPFD_CLOEXEC, 0)
+	if err == nil {
+		err = r.openSlave()
+	}
+	if err != nil {
+		_, _ = r.master.Close(), unix.Close(screen)
 		return nil, err
 	}
 	r.Resize()
-	if r.settings = *settings; input < 0 || sharedOutput {
-		settings.Oflag &^= unix.OPOST // the host's terminal still does that
+	settings := host.settings
+	if input < 0 || sharedOutput {
+		settings.Oflag &^= now.Oflag & unix.OPOST // the host's terminal still does that
 	}
-	_ = unix.IoctlSetTermios(r.Slave, unix.TCSETS, settings)
+	_ = unix.IoctlSetTermios(r.Slave, unix.TCSETS, &settings)
 	if input >= 0 && !sharedOutput {
 		r.takeKeyboard(unix.OPOST)
 	}
-	r.copying.Go(r.copyInput)
-	r.copying.Go(r.copyOutput)
+	r.typing.Go(r.copyInput)
+	go r.copyOutput(screen)
 	return r, nil
 }
 
@@ -116,15 +124,13 @@ func localModes(terminal int) uint32 {
 // these output modes.
 func (r *Relay) takeKeyboard(outputModes uint32) {
 	r.passLines()
-	raw := r.settings
+	raw := r.host.settings
 	raw.Iflag &^= unix.BRKINT | unix.ISTRIP | unix.INLCR | unix.IGNCR | unix.ICRNL | unix.IXON
 	raw.Lflag &^= unix.ECHO | unix.ECHONL | unix.ICANON | unix.ISIG | unix.IEXTEN
 	raw.Oflag &^= outputModes
 	raw.Cc[unix.VMIN], raw.Cc[unix.VTIME] = 0, 0 // another reader must not leave ours blocked
-	if r.taken.Store(true); raw != r.settings {
-		_ = unix.IoctlSetTermios(r.input, unix.TCSETS, &raw)
-		r.altered.Store(true)
-	}
+	r.alter(&raw)
+	r.taken.Store(true)
 }
 
 func readable(fd int) bool {
@@ -147,7 +153,7 @@ func (r *Relay) copyInput() {
 	buf := make([]byte, 4096)
 	fds := []unix.PollFd{{Fd: int32(r.stop[0]), Events: unix.POLLIN}, {Fd: int32(r.outer)}, {Events: unix.POLLIN}}
 	for {
-		if r.input >= 0 && !r.taken.Load() && localModes(r.Slave) != r.settings.Lflag {
+		if r.input >= 0 && !r.taken.Load() && localModes(r.Slave) != r.host.settings.Lflag {
 			r.takeKeyboard(0)
 		}
 		if fds[2].Fd = int32(r.input); r.input >= 0 && !r.taken.Load() && !readsLines(r.input) {
@@ -172,35 +178,36 @@ func (r *Relay) copyInput() {
 	}
 }
 
-func (r *Relay) copyOutput() {
+func (r *Relay) copyOutput(screen int) {
+	defer close(r.allShown)
+	defer unix.Close(screen)
 	buf := make([]byte, 1<<14)
 	for {
 		n, err := r.master.Read(buf)
 		if err != nil {
 			break
 		}
-		r.show(buf[:n])
+		show(screen, buf[:n])
 	}
 	// The command has ended. What it wrote is still shown, but a job that it
 	// left behind cannot keep this going.
 	conn, _ := r.master.SyscallConn()
-	_ = conn.Control(func(master uintptr) {
-		for left := maxQueued; left > 0; {
-			n, _ := unix.Read(int(master), buf)
-			if n <= 0 {
-				return
-			}
-			r.show(buf[:n])
-			left -= n
+	for left := maxQueued; left > 0; {
+		n := 0
+		_ = conn.Control(func(master uintptr) { n, _ = unix.Read(int(master), buf) })
+		if n <= 0 {
+			return
 		}
-	})
+		show(screen, buf[:n])
+		left -= n
+	}
 }
 
-func (r *Relay) show(data []byte) {
+func show(screen int, data []byte) {
 	for len(data) > 0 {
-		n, err := unix.Write(r.outer, data)
+		n, err := unix.Write(screen, data)
 		if errors.Is(err, unix.EAGAIN) {
-			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(r.outer), Events: unix.POLLOUT}}, -1)
+			_, _ = unix.Poll([]unix.PollFd{{Fd: int32(screen), Events: unix.POLLOUT}}, -1)
 		} else if err != nil && !errors.Is(err, unix.EINTR) {
 			return
 		}
@@ -208,19 +215,20 @@ func (r *Relay) show(data []byte) {
 	}
 }
 
-// Restore gives the host's terminal its settings back.
-func (r *Relay) Restore() {
-	if r.altered.Swap(false) {
-		_ = unix.IoctlSetTermios(r.input, unix.TCSETS, &r.settings)
-	}
-}
-
 // Close shows the last of the output, restores the host's terminal and hangs up
-// the private one.
-func (r *Relay) Close() {
+// the private one. Once killed is closed, it does not wait long for a reader.
+func (r *Relay) Close(killed <-chan struct{}) {
 	_ = unix.Close(r.stop[1])
 	_ = r.master.SetDeadline(time.Now())
-	r.copying.Wait()
+	r.typing.Wait()
+	select {
+	case <-r.allShown:
+	case <-killed:
+		select {
+		case <-r.allShown:
+		case <-time.After(patience):
+		}
+	}
 	r.Restore()
 	_ = r.master.Close()
 	_ = unix.Close(r.Slave)

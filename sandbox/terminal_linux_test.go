@@ -1,0 +1,63 @@
+//go:build linux && (amd64 || arm64)
+
+package sandbox_test
+
+import (
+	"context"
+	"io"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/sandbox"
+)
+
+func TestTerminalThatNobodyReads(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		master, tty := w.terminal()
+		cmd := w.place(exec.Command("yes"))
+		cmd.Stdout, cmd.WaitDelay = tty, 100*time.Millisecond
+		sb := w.sandbox()
+		ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+		defer cancel()
+		done := make(chan struct{})
+		go func() { _, _ = sb.Run(ctx, cmd); close(done) }()
+		select {
+		case <-done:
+		case <-time.After(time.Minute):
+			t.Error("Run outlasts its context")
+			go func() { _, _ = io.Copy(io.Discard, master) }()
+			<-done
+		}
+	})
+}
+
+func TestTerminalOfTwoCommands(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		master, tty := w.terminal()
+		go func() { _, _ = io.Copy(io.Discard, master) }()
+		modes := func() unix.Termios {
+			settings, err := unix.IoctlGetTermios(int(tty.Fd()), unix.TCGETS)
+			require.NoError(t, err)
+			return *settings
+		}
+		start := func(cmd *exec.Cmd) *sandbox.Process {
+			cmd.Stdin, cmd.Stdout = tty, tty
+			p, err := w.sandbox().Start(t.Context(), w.place(cmd))
+			require.NoError(t, err)
+			return p
+		}
+		before := modes()
+		first, second := start(actor("await go")), start(shell("head -n 1 > typed"))
+		w.write("go")
+		_, _ = first.Wait()
+		require.Equal(t, w.unconfined, modes() == before, "the second still has the keyboard")
+		_, _ = master.WriteString("a line\r")
+		_, _ = second.Wait()
+		require.Equal(t, "a line\n", w.read("typed"))
+		require.Equal(t, before, modes())
+	})
+}
