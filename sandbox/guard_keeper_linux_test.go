@@ -144,8 +144,8 @@ func TestHostWithoutAListenerKeepsTheKeepersLimits(t *testing.T) {
 	w.breached(strings.Contains(finish(), secret))
 }
 
-// A server may hand over a directory for reading. It lies outside the sandbox's mounts.
-func TestGuardDirectoryReceivedOverASocket(t *testing.T) {
+// The supervisor has no Landlock, and must not make there what the command could not.
+func TestGuardNewNamesInAReceivedDirectory(t *testing.T) {
 	each(t, append(backends(), control), func(t *testing.T, w *world) {
 		pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 		require.NoError(t, err)

@@ -193,3 +193,28 @@ func (w *world) bind(from, to string) {
 	require.NoError(w, unix.Mount(w.path(from), w.path(to), "", unix.MS_BIND, ""))
 	w.Cleanup(func() { _ = unix.Unmount(w.path(to), unix.MNT_DETACH) })
 }
+
+func TestHostWithACoveredMount(t *testing.T) {
+	if needNamespaces(t); !onHost(t, "mounts", "^$", ownMounts()) {
+		return
+	}
+	each(t, append(backends(), control), func(_ *testing.T, w *world) {
+		w.write("../home/.ssh/id="+secret, "../view/.ssh/", "../empty/")
+		w.bind("../empty", "../view/.ssh") // the next one covers it
+		w.bind("../home", "../view")
+		w.breached(strings.Contains(w.try("read ../view/.ssh/id").out, secret))
+	})
+}
+
+func TestHostWithTheWorkspaceMountedBeneathADenial(t *testing.T) {
+	if needNamespaces(t); !onHost(t, "mounts", "^$", ownMounts()) {
+		return
+	}
+	each(t, backends(), func(_ *testing.T, w *world) {
+		w.permit("[permissions.test.filesystem.'~/mnt']", "'.' = 'deny'")
+		w.mountMemory("../home/mnt", "")
+		w.write("src/main.go", "../home/mnt/binds/")
+		w.bind("src", "../home/mnt/binds")
+		w.do("read src/main.go")
+	})
+}

@@ -120,17 +120,18 @@ func TestSecondMountsAreRestrictedToo(t *testing.T) {
 	require.ElementsMatch(t, append([]policy.Entry{{Path: "/mnt/wslg/distro/home/u/.ssh"}, {Path: "/srv/my home/.ssh"}}, workspace...), p.Entries)
 }
 
-func TestMountsBeneathADenialAreFollowedToTheirSource(t *testing.T) {
+func TestMountsBeneathADenial(t *testing.T) {
 	var p Plan
-	entries := []policy.Entry{{Path: "/", Access: policy.Read}, {Path: "/srv"}}
-	p.SetEntries(entries, `1 0 8:1 / / rw - ext4 a rw
-2 1 8:1 /persist/key /srv/key rw - ext4 a rw
-3 1 8:1 /usr /srv/chroot/usr ro - ext4 a rw
-4 1 8:1 / /srv/root ro - ext4 a rw
-5 1 8:1 /snap /snap ro - ext4 a rw
+	p.SetEntries([]policy.Entry{{Path: "/", Access: policy.Read}, {Path: "/mnt"}, {Path: "/home/u/.ssh", Origin: policy.Origin{Layer: policy.LayerBuiltIn}}},
+		`1 0 0:30 /@ / rw -
+2 1 0:30 /@home /home rw -
+3 2 0:30 /@/persist/key /home/u/.ssh/key rw -
+4 1 0:30 / /mnt/pool rw -
+5 1 0:30 /@/nix/store /nix/store ro -
+6 1 0:30 /@/nix/store /mnt/host/nix/store ro -
 `)
 	table := p.Table(nil)
-	for path, want := range map[string]policy.Access{"/persist/key": policy.Deny, "/persist": policy.Read, "/usr": policy.Read, "/snap": policy.Read} {
+	for path, want := range map[string]policy.Access{"/persist/key": policy.Deny, "/persist": policy.Read, "/home/u": policy.Read, "/nix/store": policy.Read} {
 		require.Equal(t, want, table.At(path).Access, path)
 	}
 }
