@@ -96,3 +96,32 @@ func TestWorkWithTheHostsCrates(t *testing.T) {
 		w.mustRun(shell(findRust() + "(cd ../index && git init -q && git add . && git -c user.name=n -c user.email=e commit -qm index) && cargo fetch"))
 	})
 }
+
+func TestGuardDeniedPartOfTheNpmCache(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.permit("[permissions.test.filesystem.'~/.npm']", "'_cacache' = 'deny'")
+		w.write("package.json={}", "../home/.npm/_cacache/index-v5/aa/entry="+secret, "../home/.npm/_cacache/content-v2/", "../home/.npm/_cacache/tmp/")
+		require.NotContains(t, w.try("read ../home/.npm/_cacache/index-v5/aa/entry").out, secret)
+		require.NotContains(t, w.run(w.place(shell(`cat "$npm_config_cache"/_cacache/index-v5/aa/entry`))).out, secret)
+	})
+}
+
+func TestGuardDeniedFileInADirectoryOfTheLayer(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, backends(), func(t *testing.T, w *world) {
+		if !w.hasNamespaces() {
+			return // it has no layers
+		}
+		w.permit("[permissions.test.filesystem.'~/.cargo']", "'sub/credentials.toml' = 'deny'")
+		w.write("../home/.cargo/")
+		finish := w.begin("mkdir ../home/.cargo/sub", "chdir ../home/.cargo/sub", "write "+w.path("in"), "await "+w.path("go"))
+		w.await("in")
+		w.write("../home/.cargo/sub/credentials.toml=" + secret)
+		w.do("say refreshed")
+		w.write("go")
+		finish()
+		require.Contains(t, w.do("read /proc/self/mountinfo"), "credentials.toml")
+		require.NotContains(t, w.try("read ../home/.cargo/sub/credentials.toml").out, secret)
+	})
+}

@@ -48,7 +48,7 @@ func For(p *policy.Policy, private, layers string) []Cache {
 	fill := layers == "" && p.Mode() != policy.ReadOnly
 	var caches []Cache
 	offline := p.Network().Mode == policy.NetworkOff
-	for _, t := range tools(p.Locations(), npm(p.Dir(), fill)) {
+	for _, t := range tools(p.Locations(), npm(p, fill)) {
 		host, err := filepath.EvalSymlinks(t.host)
 		if err != nil {
 			host = t.host

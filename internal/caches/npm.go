@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/cordon/cordon/policy"
 )
 
 // maxMirrored bounds the work of mirroring to a fraction of a second.
@@ -13,13 +15,13 @@ const maxMirrored = 5000
 // npm must write to its cache even to read it. So the private one gets the
 // host's files one by one or, where that is not worth it, their two read-only
 // directories.
-func npm(workspace string, fill bool) redirect {
+func npm(p *policy.Policy, fill bool) redirect {
 	return func(c *Cache, own string, offline bool) {
 		if !c.Layerable || !offline {
 			return
 		}
 		parts := []string{"_cacache/index-v5", "_cacache/content-v2"}
-		if _, err := os.Stat(filepath.Join(workspace, "package.json")); !fill || err != nil || mirror(own, c.Host, parts) != nil {
+		if _, err := os.Stat(filepath.Join(p.Dir(), "package.json")); !fill || err != nil || mirror(p, own, c.Host, parts) != nil {
 			c.Redirected[0].Value = own + "-offline"
 			link(own+"-offline", c.Host, parts...)
 		}
@@ -27,7 +29,7 @@ func npm(workspace string, fill bool) redirect {
 }
 
 // mirror links the host's content and copies its index, to which npm appends.
-func mirror(own, host string, parts []string) error {
+func mirror(p *policy.Policy, own, host string, parts []string) error {
 	root, err := os.OpenRoot(filepath.Dir(own))
 	if err != nil {
 		return err
@@ -60,11 +62,14 @@ func mirror(own, host string, parts []string) error {
 			return err
 		}
 	}
+	check := p.Checker()
 	for _, name := range files {
 		from, to := filepath.Join(host, name), filepath.Join(filepath.Base(own), name)
 		_, _ = root.MkdirAll(filepath.Dir(to), 0o700), root.Remove(to)
 		if !strings.HasPrefix(name, parts[0]) {
 			_ = root.Symlink(from, to)
+		} else if _, e := check(from); e.Access == policy.Deny {
+			continue
 		} else if index, err := os.ReadFile(from); err == nil {
 			// Exclusively, since a command may have left a FIFO there.
 			if f, err := root.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {

@@ -53,11 +53,13 @@ func (v *View) UnlockLayers() { _ = v.layers.lock.Close() }
 
 // forgetMisses has the layer that holds path, if any does, look at the host's
 // files again. Until then it does not show one that was absent when last asked for.
+// A directory that is in use keeps its misses, so the next Refresh tries again.
 func (v *View) forgetMisses(path string) error {
 	for _, layer := range v.Layered() {
 		if !pathtree.Within(path, layer) {
 			continue
 		}
+		v.unsettled = true
 		overlay, err := unix.Fspick(v.root, "."+layer, unix.FSPICK_CLOEXEC|unix.FSPICK_SYMLINK_NOFOLLOW)
 		if err != nil {
 			return err

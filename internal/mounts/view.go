@@ -33,6 +33,8 @@ type View struct {
 	backing map[string]string // the directory in store behind each path
 	changed func(error)
 	watch   *watcher
+
+	unsettled bool // a denied file may be there that a layer does not show yet
 }
 
 // placed is the last mount made at a path.
@@ -123,13 +125,14 @@ func (v *View) Update(steps []plan.Mount) error {
 func (v *View) Refresh() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.watch.changed() {
+	if v.watch.changed() || v.unsettled {
 		v.changed(v.placeAll(nil))
 	}
 }
 
 func (v *View) placeAll(originals map[string]int) error {
 	v.watch.cover(v.steps)
+	v.unsettled = false
 	for _, m := range v.steps {
 		if err := v.place(m, originals); err != nil && !absent(err) {
 			return fmt.Errorf("mounting %v: %w", m, err)
