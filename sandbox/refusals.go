@@ -31,7 +31,7 @@ const (
 // nextID names a command. Its proxy credentials carry the name.
 func (l *refusalLog) nextID() string { return strconv.FormatUint(l.clock.Add(1), 10) }
 
-// note keeps a client that tries again and again from pushing others' refusals out.
+// note keeps each command's refusals once, so that one that tries again and again pushes out no others'.
 func (l *refusalLog) note(r proxy.Refusal) {
 	command, _ := strconv.ParseUint(r.Client, 10, 64)
 	now := refusal{command, r.Target(), l.clock.Add(1)}

@@ -78,6 +78,7 @@ func resultOfStatus(status syscall.WaitStatus) Result {
 
 // explained adds what the policy knows to each denial.
 func (r Result) explained(p *policy.Policy, command []string) Result {
+	r.Denials = r.Denials[:min(len(r.Denials), refusalsPerCommand)] // the proxy has a count of its own
 	for i := range r.Denials {
 		d := &r.Denials[i]
 		if d.Command = command; d.Op == OpRead || d.Op == OpWrite {
@@ -100,7 +101,7 @@ func remedy(p *policy.Policy, d Denial) string {
 		host, port, _ := net.SplitHostPort(d.Target)
 		ip, notIP := netip.ParseAddr(host)
 		switch {
-		case ip.IsLoopback() && port != "53":
+		case (ip.IsLoopback() || ip.IsUnspecified()) && port != "53":
 			return "add " + port + " to cordon.network.host_ports"
 		case p.Network().Mode == policy.NetworkProxied && host != "" && notIP != nil:
 			return fmt.Sprintf(`set cordon.network.domains.%q = "allow"`, host)
@@ -123,6 +124,9 @@ func pathRemedy(p *policy.Policy, d Denial) string {
 	case d.Entry.Protected:
 		return "use --add-dir " + strconv.Quote(d.Entry.Path)
 	case p.Mode() == policy.ReadOnly && pathtree.Within(d.Target, p.Dir()):
+		if wider, err := p.Derive(policy.Change{Mode: policy.WorkspaceWrite}); err == nil && wider.Check(d.Target).Protected {
+			return "use -s workspace-write --add-dir " + strconv.Quote(wider.Check(d.Target).Path)
+		}
 		return "use -s workspace-write"
 	}
 	grant := filepath.Dir(d.Target)

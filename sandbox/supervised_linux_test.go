@@ -4,10 +4,15 @@ package sandbox_test
 
 import (
 	"net"
+	"os"
+	"os/exec"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 )
 
@@ -87,4 +92,47 @@ func TestDenialsLeaveOutWhatWouldFailAnyway(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestSupervisedListenerFromTheHost(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		defer l.Close()
+		file, err := l.(*net.TCPListener).File()
+		require.NoError(t, err)
+		defer file.Close()
+		cmd := w.place(exec.Command(needTool(t, "/usr/bin/python3"), "-B", "-c", "import socket; socket.socket(fileno=3).listen(5)"))
+		cmd.ExtraFiles = []*os.File{file}
+		o := w.run(cmd)
+		require.Zero(t, o.ExitCode, o.errs)
+		device, _ := unix.GetsockoptString(int(file.Fd()), unix.SOL_SOCKET, unix.SO_BINDTODEVICE)
+		require.Empty(t, device, "the host's socket was changed")
+	})
+}
+
+func TestDenialsLeaveOutAPortThatIsNotUpYet(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		address := l.Addr().String()
+		require.NoError(t, l.Close())
+		w.sandbox(sandbox.WithDenials())
+		// As a script that waits for its own dev server does.
+		o := w.try("send tcp "+address, "detach serve tcp "+address+" ready,sleep", "await ready", "fetch tcp "+address)
+		require.Contains(t, o.out, "hello")
+		for _, d := range o.Denials {
+			require.NotEqual(t, sandbox.OpConnect, d.Op, d.String())
+		}
+	})
+}
+
+func TestDenialsOfAProtectedPathUnderReadOnly(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.mode = policy.ReadOnly
+		w.sandbox(sandbox.WithDenials())
+		o := w.try("append .git/config")
+		require.NotEmpty(t, o.Denials)
+		require.Equal(t, "use -s workspace-write --add-dir "+strconv.Quote(w.path(".git")), o.Denials[0].Remedy)
+	})
 }

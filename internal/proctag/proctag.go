@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -138,15 +139,17 @@ func (r Range) signal(pid int, sig unix.Signal) error {
 // Await returns when no process tagged from r runs any longer, or after about
 // the given time. Zombies have ended.
 func (r Range) Await(milliseconds int) {
+	deadline := time.Now().Add(time.Duration(milliseconds) * time.Millisecond)
+	left := func() int { return int(max(time.Until(deadline).Milliseconds(), 0)) }
 	pids, _ := r.Members()
 	for _, pid := range pids {
 		fd, err := unix.PidfdOpen(pid, 0)
 		if err != nil {
 			continue
 		}
-		n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, milliseconds)
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, left())
 		for errors.Is(err, unix.EINTR) {
-			n, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, milliseconds)
+			n, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, left())
 		}
 		_ = unix.Close(fd)
 		if n == 0 {

@@ -49,6 +49,9 @@ func (c *call) keepToLoopback(s socket) error {
 }
 
 func (c *call) listenIP(s socket, backlog int) error {
+	if listens, _ := unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN); listens == 1 {
+		return nil // it was checked then, or the host gave it; by now it could be bound anew
+	}
 	if err := c.keepToLoopback(s); err != nil {
 		return err
 	}
@@ -126,8 +129,10 @@ func (c *call) admitIP(s socket, a address) error {
 		}
 		return nil
 	}
-	if own, foreign, _ := c.listenersOn(to.Port()); (!own || foreign) && !slices.Contains(c.Plan.Network.HostPorts, to.Port()) {
-		c.deny(Connect, to.String())
+	if own, foreign, err := c.listenersOn(to.Port()); (!own || foreign) && !slices.Contains(c.Plan.Network.HostPorts, to.Port()) {
+		if foreign || err != nil || c.Plan.Namespaces { // from a network of its own, the host's servers are not seen
+			c.deny(Connect, to.String())
+		}
 		if c.sharesClosedNetwork() {
 			return unix.ECONNREFUSED
 		}

@@ -1,0 +1,48 @@
+//go:build linux && (amd64 || arm64)
+
+package sandbox
+
+import (
+	"io/fs"
+	"net/netip"
+	"os/exec"
+
+	"github.com/cordon/cordon/internal/keeper"
+	"github.com/cordon/cordon/internal/sockdiag"
+	"github.com/cordon/cordon/internal/wire"
+)
+
+// addRecord adds what the keeper knows of a command to r.
+func (k *kept) addRecord(r *Result, id string) error {
+	record, _, err := k.ask(keeper.Call{Record: id})
+	if err != nil {
+		return err
+	} else if record.Refused != nil {
+		return refusalError(record.Refused)
+	}
+	r.Limit = Limit(record.Limit)
+	for _, d := range record.Denials {
+		if Op(d.Op) != OpConnect || !nobodyThere(d.Target) {
+			r.Denials = append(r.Denials, Denial{Op: Op(d.Op), Target: d.Target})
+		}
+	}
+	return nil
+}
+
+// nobodyThere reports whether target is a loopback port on which the host has
+// no server either, so that the sandbox was not what refused it.
+func nobodyThere(target string) bool {
+	to, err := netip.ParseAddrPort(target)
+	if err != nil || !to.Addr().IsLoopback() && !to.Addr().IsUnspecified() || to.Port() == 53 {
+		return false
+	}
+	listeners, err := sockdiag.Listeners(to.Port())
+	return err == nil && len(listeners) == 0
+}
+
+func refusalError(r *wire.Reply) error {
+	if r.Op == wire.OpExec {
+		return &exec.Error{Name: r.Object, Err: r.Errno}
+	}
+	return &fs.PathError{Op: r.Op, Path: r.Object, Err: r.Errno}
+}
