@@ -19,7 +19,7 @@ import (
 // where it may use pidfd_getfd, which containers refuse. There it makes each
 // socket itself, and keeps a copy until that connects, listens or is closed.
 type sockets struct {
-	canBorrow bool
+	canBorrow, fromThreads bool // the second is so from Linux 6.9
 
 	mu        sync.Mutex
 	copies    map[uint64]int // by inode
@@ -36,6 +36,21 @@ func (s *sockets) init() {
 	if fd, err := takeDescriptor(os.Getpid(), 0, 0); err == nil {
 		s.canBorrow = unix.Close(fd) == nil
 	}
+	if fd, err := unix.PidfdOpen(os.Getpid(), unix.PIDFD_THREAD); err == nil {
+		s.fromThreads = unix.Close(fd) == nil
+	}
+}
+
+// canBorrow reports whether take will work, which needs a thread that still runs.
+func (c *call) canBorrow() bool {
+	if !c.sockets.canBorrow || c.sockets.fromThreads {
+		return c.sockets.canBorrow
+	}
+	pid, err := c.pid()
+	if err == nil && pid != int(c.tid) {
+		_, err = os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid))
+	}
+	return err == nil
 }
 
 func takeDescriptor(id, flags, fd int) (int, error) {
@@ -50,9 +65,8 @@ func takeDescriptor(id, flags, fd int) (int, error) {
 // take copies a descriptor of the calling thread or, before Linux 6.9, of its
 // main thread.
 func (c *call) take(fd int) (int, error) {
-	own, err := takeDescriptor(int(c.tid), unix.PIDFD_THREAD, fd)
-	if !errors.Is(err, unix.EINVAL) {
-		return own, err
+	if c.sockets.fromThreads {
+		return takeDescriptor(int(c.tid), unix.PIDFD_THREAD, fd)
 	}
 	pid, err := c.pid()
 	if err != nil {
@@ -65,7 +79,7 @@ func (c *call) take(fd int) (int, error) {
 // gives EISCONN.
 func (c *call) borrow(fd int) (s socket, err error) {
 	var stat unix.Stat_t
-	if c.sockets.canBorrow {
+	if s.borrowed = c.canBorrow(); s.borrowed {
 		s.fd, err = c.hold(c.take(fd))
 	} else if s.fd, err = c.descriptor(fd); err == nil {
 		_ = unix.Fstat(s.fd, &stat)

@@ -35,7 +35,7 @@ func (c *call) socket(domain, kind, protocol int) (result, error) {
 			return done(unix.EPROTONOSUPPORT)
 		}
 	}
-	if c.sockets.canBorrow {
+	if c.canBorrow() {
 		return proceed, nil
 	}
 	return c.makeSocket(domain, kind, protocol)
@@ -71,6 +71,7 @@ type socket struct {
 	fd           int
 	inode        uint64
 	domain, kind int
+	borrowed     bool // and not a copy that we keep
 }
 
 // address is a struct sockaddr.
@@ -154,7 +155,7 @@ func (c *call) connect(s socket, a address) (err error) {
 		return err
 	}
 	switch err = c.connectTo(s, a); {
-	case c.sockets.canBorrow || isDatagram(s.kind):
+	case s.borrowed || isDatagram(s.kind):
 	case err == nil:
 		c.sockets.release(s)
 	case errors.Is(err, unix.EINPROGRESS):
