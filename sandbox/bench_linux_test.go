@@ -21,19 +21,6 @@ import (
 	"github.com/cordon/cordon/sandbox"
 )
 
-// build compiles a program of this module into the world, outside the workspace.
-func (w *world) build(pkg string, cgo bool, flags ...string) string {
-	w.Helper()
-	out := filepath.Join(w.root, "bin", filepath.Base(pkg))
-	cmd := exec.Command(needTool(w, "go"), slices.Concat([]string{"build", "-o", out}, flags, []string{pkg})...)
-	if cmd.Env = os.Environ(); !cgo {
-		cmd.Env = append(cmd.Env, "CGO_ENABLED=0")
-	}
-	text, err := cmd.CombinedOutput()
-	require.NoError(w, err, string(text))
-	return out
-}
-
 // bubblewrap returns the arguments that confine /bin/true as workspace-write does.
 func (w *world) bubblewrap() []string {
 	bwrap, err := exec.LookPath("bwrap")

@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -159,4 +161,23 @@ func (w *world) has(name string) bool { _, err := os.Lstat(w.path(name)); return
 
 func (w *world) python(program string) outcome {
 	return w.run(w.place(exec.Command(needTool(w, "/usr/bin/python3"), "-B", "-c", program)))
+}
+
+// build compiles a program of this module into the world, outside the workspace.
+// For a machine without Go, CORDON_TEST_PROGRAMS names a directory of them.
+func (w *world) build(pkg string, cgo bool, flags ...string) string {
+	w.Helper()
+	out := filepath.Join(w.root, "bin", filepath.Base(pkg))
+	if dir := os.Getenv("CORDON_TEST_PROGRAMS"); dir != "" {
+		w.write("../bin/")
+		w.mustRun(exec.Command("cp", filepath.Join(dir, filepath.Base(pkg)), out))
+		return out
+	}
+	cmd := exec.Command(needTool(w, "go"), slices.Concat([]string{"build", "-o", out}, flags, []string{pkg})...)
+	if cmd.Env = os.Environ(); !cgo {
+		cmd.Env = append(cmd.Env, "CGO_ENABLED=0")
+	}
+	text, err := cmd.CombinedOutput()
+	require.NoError(w, err, string(text))
+	return out
 }
