@@ -124,8 +124,10 @@ func pathRemedy(p *policy.Policy, d Denial) string {
 	case d.Entry.Protected:
 		return "use --add-dir " + strconv.Quote(d.Entry.Path)
 	case p.Mode() == policy.ReadOnly && pathtree.Within(d.Target, p.Dir()):
-		if wider, err := p.Derive(policy.Change{Mode: policy.WorkspaceWrite}); err == nil && wider.Check(d.Target).Protected {
-			return "use -s workspace-write --add-dir " + strconv.Quote(wider.Check(d.Target).Path)
+		if wider, err := p.Derive(policy.Change{Mode: policy.WorkspaceWrite}); err == nil {
+			if e := wider.Check(d.Target); e.Protected {
+				return "use -s workspace-write --add-dir " + strconv.Quote(e.Path)
+			}
 		}
 		return "use -s workspace-write"
 	}

@@ -3,9 +3,9 @@
 package keeper
 
 import (
-	"context"
 	"errors"
 	"os"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -28,7 +28,7 @@ type command struct {
 	streams *streams
 	tag     proctag.Tag
 	child   *child
-	killed  context.Context // done once the client has killed the command, or gone
+	killed  chan struct{} // closed once the client has killed the command, or gone
 
 	terminated, groupSignalled atomic.Bool
 }
@@ -42,7 +42,7 @@ func (k *keeper) serve(client *os.File) {
 }
 
 func (k *keeper) serveOne(conn syscall.RawConn) (ran bool) {
-	c := &command{keeper: k}
+	c := &command{keeper: k, killed: make(chan struct{})}
 	fds, err := wire.Read(conn, &c.Request)
 	if errors.Is(err, unix.ECONNRESET) {
 		return false
@@ -57,9 +57,6 @@ func (k *keeper) serveOne(conn syscall.RawConn) (ran bool) {
 		return false
 	}
 	lifeline := os.NewFile(uintptr(fds[0]), "lifeline")
-	killed, noteKilled := context.WithCancel(context.Background())
-	defer noteKilled()
-	c.killed = killed
 	if refused := c.start(fds[1:]); refused != nil {
 		k.ledger.refuse(c.ID, refused)
 		_ = wire.Write(conn, refused)
@@ -67,7 +64,7 @@ func (k *keeper) serveOne(conn syscall.RawConn) (ran bool) {
 		return false
 	}
 	_ = wire.Write(conn, &wire.Reply{Stage: wire.Started})
-	go c.follow(lifeline, noteKilled)
+	go c.follow(lifeline)
 	status := c.wait()
 	if k.supervisor != nil {
 		k.supervisor.ReleaseClosed()
@@ -138,7 +135,8 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 }
 
 // follow passes on the client's signals, and ends the tree if the client dies.
-func (c *command) follow(lifeline *os.File, noteKilled func()) {
+func (c *command) follow(lifeline *os.File) {
+	noteKilled := sync.OnceFunc(func() { close(c.killed) })
 	defer noteKilled()
 	defer lifeline.Close()
 	for buf := make([]byte, 1); ; {
