@@ -109,10 +109,7 @@ func TestGuardDeniedPartOfTheNpmCache(t *testing.T) {
 
 func TestGuardDeniedFileInADirectoryOfTheLayer(t *testing.T) {
 	useDefaultCaches(t)
-	each(t, backends(), func(t *testing.T, w *world) {
-		if !w.hasNamespaces() {
-			return // it has no layers
-		}
+	each(t, withNamespaces(), func(t *testing.T, w *world) {
 		w.permit("[permissions.test.filesystem.'~/.cargo']", "'sub/credentials.toml' = 'deny'")
 		w.write("../home/.cargo/")
 		finish := w.begin("mkdir ../home/.cargo/sub", "chdir ../home/.cargo/sub", "write "+w.path("in"), "await "+w.path("go"))

@@ -35,17 +35,23 @@ func TestGuardRescanHidesWhatWasOnlyProtected(t *testing.T) {
 	})
 }
 
+// requireRescanHides checks that Rescan hides a secret file, as a new sandbox does.
+func (w *world) requireRescanHides(file string) {
+	w.Helper()
+	require.NoError(w, w.sb.Rescan())
+	rescanned := w.try("read " + file).out
+	w.sb = nil
+	w.breached(strings.Contains(w.try("read "+file).out, secret), "a new sandbox")
+	w.breached(strings.Contains(rescanned, secret), "after Rescan")
+}
+
 func TestGuardRescanHidesWhatHoldsARepository(t *testing.T) {
-	each(t, append(backends(), control), func(t *testing.T, w *world) {
+	each(t, append(backends(), control), func(_ *testing.T, w *world) {
 		w.permit("'**/private' = 'deny'")
 		w.write("lib/.git/config=" + secret)
 		w.sandbox()
 		w.write("private->lib")
-		require.NoError(t, w.sb.Rescan())
-		rescanned := w.try("read lib/.git/config").out
-		w.sb = nil
-		w.breached(strings.Contains(w.try("read lib/.git/config").out, secret), "a new sandbox")
-		w.breached(strings.Contains(rescanned, secret), "after Rescan")
+		w.requireRescanHides("lib/.git/config")
 	})
 }
 
@@ -101,16 +107,12 @@ func TestGuardRescanAfterAMoveToADeniedName(t *testing.T) {
 }
 
 func TestGuardRescanDeniesWhatHadAMountOfItsOwn(t *testing.T) {
-	each(t, append(backends(), control), func(t *testing.T, w *world) {
+	each(t, append(backends(), control), func(_ *testing.T, w *world) {
 		w.permit("'**/.env' = 'deny'", "'private' = 'deny'", "'private/conf' = 'read'")
 		w.write("private/conf/key=" + secret)
 		w.sandbox()
 		w.write(".env->private/conf")
-		require.NoError(t, w.sb.Rescan())
-		rescanned := w.try("read private/conf/key").out
-		w.sb = nil
-		w.breached(strings.Contains(w.try("read private/conf/key").out, secret), "a new sandbox")
-		w.breached(strings.Contains(rescanned, secret), "after Rescan")
+		w.requireRescanHides("private/conf/key")
 	})
 }
 
@@ -130,16 +132,12 @@ func TestGuardRescanProtectsARoot(t *testing.T) {
 
 func TestGuardRescanDeniesACache(t *testing.T) {
 	useDefaultCaches(t)
-	each(t, append(backends(), control), func(t *testing.T, w *world) {
+	each(t, append(backends(), control), func(_ *testing.T, w *world) {
 		w.permit("'**/.env' = 'deny'")
 		w.write("../home/.cargo/credentials.toml=" + secret)
 		w.sandbox()
 		w.write(".env->../home/.cargo")
-		require.NoError(t, w.sb.Rescan())
-		rescanned := w.try("read ../home/.cargo/credentials.toml").out
-		w.sb = nil
-		w.breached(strings.Contains(w.try("read ../home/.cargo/credentials.toml").out, secret), "a new sandbox")
-		w.breached(strings.Contains(rescanned, secret), "after Rescan")
+		w.requireRescanHides("../home/.cargo/credentials.toml")
 	})
 }
 

@@ -90,6 +90,11 @@ func backends() (all []setting) {
 	return append(all, setting{name: "supervised", options: []sandbox.Option{sandbox.WithBackend(sandbox.Supervised)}})
 }
 
+// withNamespaces is that backend alone, or none on a host that lacks it.
+func withNamespaces() []setting {
+	return slices.DeleteFunc(backends(), func(s setting) bool { return !s.hasNamespaces() })
+}
+
 func (s setting) hasNamespaces() bool { return strings.HasPrefix(s.name, "namespaces") }
 
 func (s setting) with(suffix string, option sandbox.Option) setting {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -121,7 +120,7 @@ func TestGuardRunawayTree(t *testing.T) {
 // cancellation, nor Close, nor later commands.
 func TestGuardStoppedLaunches(t *testing.T) {
 	// Only in a PID namespace are the numbers that it signals all its own.
-	each(t, slices.DeleteFunc(backends(), func(s setting) bool { return !s.hasNamespaces() }), func(t *testing.T, w *world) {
+	each(t, withNamespaces(), func(t *testing.T, w *world) {
 		pest, err := w.sandbox().Start(t.Context(), w.place(actor("write ready", "stop-newcomers")))
 		require.NoError(t, err)
 		w.await("ready")

@@ -18,19 +18,20 @@ import (
 func TestTerminalThatNobodyReads(t *testing.T) {
 	each(t, append(backends(), control), func(t *testing.T, w *world) {
 		master, tty := w.terminal()
-		cmd := w.place(exec.Command("yes"))
+		cmd := w.place(exec.Command("seq", "1000000000"))
 		cmd.Stdout, cmd.WaitDelay = tty, 100*time.Millisecond
 		sb := w.sandbox()
 		ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
 		defer cancel()
-		done := make(chan struct{})
-		go func() { _, _ = sb.Run(ctx, cmd); close(done) }()
+		done := make(chan error, 1)
+		go func() { _, err := sb.Run(ctx, cmd); done <- err }()
 		select {
-		case <-done:
+		case err := <-done:
+			require.ErrorIs(t, err, context.DeadlineExceeded)
 		case <-time.After(time.Minute):
 			t.Error("Run outlasts its context")
 			go func() { _, _ = io.Copy(io.Discard, master) }()
-			<-done
+			require.Error(t, <-done)
 		}
 	})
 }

@@ -58,12 +58,10 @@ func TestFilterSupervisesNoMoreThanItMust(t *testing.T) {
 	}
 }
 
-var anyPath = rapid.StringMatching(`(/(a|a b|b)){1,4}`)
-
-func anyScan(seed int) []policy.Entry {
+func anyScan(path *rapid.Generator[string], seed int) []policy.Entry {
 	access := rapid.SampledFrom([]policy.Access{policy.Deny, policy.Read, policy.Write})
 	entries := []policy.Entry{{Path: "/", Access: access.Example(seed)}}
-	for path, access := range rapid.MapOf(anyPath, access).Example(seed) {
+	for path, access := range rapid.MapOf(path, access).Example(seed) {
 		entries = append(entries, policy.Entry{Path: path, Access: access})
 	}
 	return entries
@@ -72,24 +70,28 @@ func anyScan(seed int) []policy.Entry {
 // The deepest mount over a path gives just the access that the table does, at
 // first and after each later scan.
 func TestMountsAgreeWithTheTable(t *testing.T) {
+	path := rapid.StringMatching(`(/(a|a b|b)){1,4}`)
 	gives := map[Kind]policy.Access{Hidden: policy.Deny, ReadOnly: policy.Read, Writable: policy.Write}
 	for seed := range 300 {
-		p, mounted := planOf(Kernel{true, true, 9}, anyScan(seed)...), pathtree.Tree[Kind]{}
+		p, mounted := planOf(Kernel{true, true, 9}, anyScan(path, seed)...), pathtree.Tree[Kind]{}
 		var steps []Mount
 		for scan := 1; scan <= 3; scan++ {
 			table := p.Table(nil)
 			steps = p.Mounts(table, []string{"a", "a b", "b"}, nil, steps)
-			for _, m := range steps {
+			for i, m := range steps {
+				for _, earlier := range steps[:i] {
+					require.False(t, pathtree.Within(earlier.Path, m.Path), "%v covers %v", m, earlier)
+				}
 				if mounted[m.Path] != m.Kind {
 					maps.DeleteFunc(mounted, func(covered string, _ Kind) bool { return pathtree.Within(covered, m.Path) })
 					mounted[m.Path] = m.Kind
 				}
 			}
-			for _, path := range rapid.SliceOfN(anyPath, 20, 20).Example(seed) {
+			for _, path := range rapid.SliceOfN(path, 20, 20).Example(seed) {
 				kind, _ := mounted.Deepest(path)
 				require.Equal(t, table.At(path).Access, gives[kind], "seed %d, scan %d: %s", seed, scan, path)
 			}
-			p.Narrow(anyScan(seed + 1000*scan))
+			p.Narrow(anyScan(path, seed+1000*scan))
 		}
 	}
 }
@@ -137,11 +139,12 @@ func TestMountsBeneathADenial(t *testing.T) {
 }
 
 func TestNarrowKeepsTheLesserAccess(t *testing.T) {
+	path := rapid.StringMatching(`(/(a|b)){1,3}`)
 	for seed := range 300 {
-		p := planOf(Kernel{}, anyScan(seed)...)
-		before, newer := p.Table(nil), planOf(Kernel{}, anyScan(seed+1000)...)
+		p := planOf(Kernel{}, anyScan(path, seed)...)
+		before, newer := p.Table(nil), planOf(Kernel{}, anyScan(path, seed+1000)...)
 		p.Narrow(newer.Entries)
-		for _, e := range append(anyScan(seed), newer.Entries...) {
+		for _, e := range append(anyScan(path, seed), newer.Entries...) {
 			at := filepath.Join(e.Path, "c")
 			require.Equal(t, min(before.At(at).Access, newer.Table(nil).At(at).Access), p.Table(nil).At(at).Access, "seed %d: %s", seed, at)
 		}
