@@ -252,10 +252,12 @@ func TestTerminalInAPipeline(t *testing.T) {
 		require.NoError(t, err)
 		_, _ = master.WriteString("q")
 		time.Sleep(100 * time.Millisecond)
-		waiting, _ := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCINQ)
 		w.write("stop")
 		require.NoError(t, cmd.Wait())
-		require.Equal(t, 1, waiting)
+		_, _ = master.WriteString("x")
+		key := make([]byte, 1)
+		_, _ = tty.Read(key)
+		require.Equal(t, "q", string(key))
 	})
 }
 

@@ -27,10 +27,11 @@ type Relay struct {
 
 	master   *os.File
 	outer    int
-	input    int
+	input    int    // our own, or -1
 	stop     [2]int // a pipe
 	host     hostTerminal
-	taken    atomic.Bool // every key is ours
+	taken    atomic.Bool  // every key is ours
+	echoes   atomic.Int32 // line ends that the host's terminal has echoed already
 	typing   sync.WaitGroup
 	allShown chan struct{}
 }
@@ -43,18 +44,21 @@ func Open(input, output int, sharedOutput bool) (*Relay, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{input: input, outer: output, host: host, allShown: make(chan struct{})}
+	r := &Relay{input: -1, outer: output, host: host, allShown: make(chan struct{})}
 	if r.Master, err = unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0); err != nil {
 		return nil, err
 	}
 	r.master = os.NewFile(uintptr(r.Master), "terminal")
 	// A write to the host's terminal can outlast the Relay.
 	screen, err := unix.FcntlInt(uintptr(output), unix.F_DUPFD_CLOEXEC, 0)
+	if err == nil && input >= 0 {
+		r.input, err = openKeyboard(input)
+	}
 	if err == nil {
 		err = r.openSlave()
 	}
 	if err != nil {
-		_, _ = r.master.Close(), unix.Close(screen)
+		_, _, _ = r.master.Close(), unix.Close(screen), unix.Close(r.input)
 		return nil, err
 	}
 	r.Resize()
@@ -87,94 +91,11 @@ func (r *Relay) openSlave() error {
 	return err
 }
 
-// passLines passes on whole lines, which the host's terminal has echoed already.
-func (r *Relay) passLines() {
-	inner, err := unix.IoctlGetTermios(r.Slave, unix.TCGETS)
-	if err != nil || !readsLines(r.input) || !readable(r.input) {
-		return
-	}
-	quiet := *inner
-	quiet.Lflag &^= unix.ECHO | unix.ECHONL
-	_ = unix.IoctlSetTermios(r.Slave, unix.TCSETS, &quiet)
-	buf := make([]byte, 4096)
-	for left := len(buf); left > 0 && readable(r.input); {
-		n, err := unix.Read(r.input, buf)
-		if err != nil {
-			break
-		}
-		line := buf[:n]
-		if n == 0 || line[n-1] != '\n' {
-			line = append(line, inner.Cc[unix.VEOF])
-		}
-		_, _ = r.master.Write(line)
-		left -= len(line)
-	}
-	readable(r.Slave) // which has the kernel take those lines in now
-	_ = unix.IoctlSetTermios(r.Slave, unix.TCSETS, inner)
-}
-
-func readsLines(terminal int) bool { return localModes(terminal)&unix.ICANON != 0 }
-
-func localModes(terminal int) uint32 {
-	settings, _ := unix.IoctlGetTermios(terminal, unix.TCGETS)
-	return settings.Lflag
-}
-
-// takeKeyboard makes the host's terminal pass every key on as it is, and drop
-// these output modes.
-func (r *Relay) takeKeyboard(outputModes uint32) {
-	r.passLines()
-	raw := r.host.settings
-	raw.Iflag &^= unix.BRKINT | unix.ISTRIP | unix.INLCR | unix.IGNCR | unix.ICRNL | unix.IXON
-	raw.Lflag &^= unix.ECHO | unix.ECHONL | unix.ICANON | unix.ISIG | unix.IEXTEN
-	raw.Oflag &^= outputModes
-	raw.Cc[unix.VMIN], raw.Cc[unix.VTIME] = 0, 0 // another reader must not leave ours blocked
-	r.alter(&raw)
-	r.taken.Store(true)
-}
-
-func readable(fd int) bool {
-	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
-	_, _ = unix.Poll(fds, 0)
-	return fds[0].Revents == unix.POLLIN
-}
-
 // Resize copies the size of the host's terminal.
 func (r *Relay) Resize() {
 	size, err := unix.IoctlGetWinsize(r.outer, unix.TIOCGWINSZ)
 	if err == nil {
 		_ = unix.IoctlSetWinsize(r.Slave, unix.TIOCSWINSZ, size)
-	}
-}
-
-// copyInput takes only whole lines in a pipeline, until the command asks for
-// more. A pager further down switches lines off, and so keeps its keys.
-func (r *Relay) copyInput() {
-	buf := make([]byte, 4096)
-	fds := []unix.PollFd{{Fd: int32(r.stop[0]), Events: unix.POLLIN}, {Fd: int32(r.outer)}, {Events: unix.POLLIN}}
-	for {
-		if r.input >= 0 && !r.taken.Load() && localModes(r.Slave) != r.host.settings.Lflag {
-			r.takeKeyboard(0)
-		}
-		if fds[2].Fd = int32(r.input); r.input >= 0 && !r.taken.Load() && !readsLines(r.input) {
-			fds[2].Fd = -1
-		}
-		if _, err := unix.Poll(fds, recheck); errors.Is(err, unix.EINTR) {
-			continue
-		}
-		switch r.Resize(); {
-		case fds[0].Revents != 0:
-			return
-		case fds[1].Revents != 0: // the host's terminal hung up
-			_ = r.master.Close()
-			return
-		case fds[2].Revents == 0:
-		case r.taken.Load():
-			n, _ := unix.Read(r.input, buf)
-			_, _ = r.master.Write(buf[:max(n, 0)])
-		default:
-			r.passLines()
-		}
 	}
 }
 
@@ -187,7 +108,7 @@ func (r *Relay) copyOutput(screen int) {
 		if err != nil {
 			break
 		}
-		show(screen, buf[:n])
+		show(screen, r.withoutEchoes(buf[:n]))
 	}
 	// The command has ended. What it wrote is still shown, but a job that it
 	// left behind cannot keep this going.
@@ -198,7 +119,7 @@ func (r *Relay) copyOutput(screen int) {
 		if n <= 0 {
 			return
 		}
-		show(screen, buf[:n])
+		show(screen, r.withoutEchoes(buf[:n]))
 		left -= n
 	}
 }
@@ -233,4 +154,5 @@ func (r *Relay) Close(killed <-chan struct{}) {
 	_ = r.master.Close()
 	_ = unix.Close(r.Slave)
 	_ = unix.Close(r.stop[0])
+	_ = unix.Close(r.input)
 }
