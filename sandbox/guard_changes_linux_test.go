@@ -44,6 +44,20 @@ func TestGuardRepositoryRemovedByTheHost(t *testing.T) {
 	})
 }
 
+// A running command could have put the file there, just after the removal.
+func TestRepositoryThatComesBackAsAFile(t *testing.T) {
+	each(t, withNamespaces(), func(t *testing.T, w *world) {
+		w.sandbox()
+		noRepository(w)
+		w.write("elsewhere/HEAD", ".git=gitdir: elsewhere\n")
+		_, err := w.sb.Run(t.Context(), w.place(actor("write elsewhere/config")))
+		require.ErrorIs(t, err, unix.ENOTDIR)
+		require.NoError(t, w.sb.Rescan())
+		w.try("write elsewhere/config")
+		require.False(t, w.has("elsewhere/config"))
+	})
+}
+
 const submodule = ".gitmodules=[submodule \"sub\"]\n\tpath = sub\n"
 
 func TestGuardFileRemovedByTheHost(t *testing.T) {

@@ -83,9 +83,9 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 	if c.view != nil {
 		c.view.Refresh()
 	}
-	if path := c.vanished(); path != "" {
+	if path, err := c.vanished(); err != nil {
 		wire.Close(fds...)
-		return refusal("go on protecting", path, unix.ENOENT)
+		return refusal("go on protecting", path, err)
 	}
 	// Until its exec, the child has the keeper's descriptors, and a link to
 	// /proc/self/fd would lead it to them. So its directory is found here, and

@@ -59,7 +59,7 @@ type keeper struct {
 	unsupervisable error                  // why there can be none
 	filters        sysfilter.Parts
 	table          atomic.Pointer[plan.Table]
-	relied         atomic.Pointer[[]string] // see vanished.go
+	relied         atomic.Pointer[reliance] // see vanished.go
 	layered        []string
 	steps          []plan.Mount
 	defaults       []caches.Variable

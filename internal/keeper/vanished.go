@@ -4,7 +4,6 @@ package keeper
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,7 +15,10 @@ import (
 
 // While .git exists, its mount guards it and open need not be supervised. If
 // the host removes it, nothing would stop a command from writing a .git file.
-// So no command runs until it is back.
+// So no command runs until it is back, and a file does not pass for a directory.
+
+// reliance is the paths that must remain, each with whether it is a directory.
+type reliance map[string]bool
 
 // relyOnMounts notes the protected paths that only their mounts guard. It is too
 // late for one that a later scan wants absent: the filter cannot change. One that
@@ -29,37 +31,47 @@ func (k *keeper) relyOnMounts(t *plan.Table, scan []policy.Entry) (err error) {
 	for _, e := range scan {
 		listed[e.Path] = !e.DirOnly
 	}
-	var paths []string
+	before, now := k.mustRemain(), reliance{}
 	for _, e := range t.FileGuards() {
-		missing := !exists(e.Path)
-		if missing && listed[e.Path] {
+		dir, gone := isDir(e.Path)
+		if gone != nil && listed[e.Path] {
 			err = fmt.Errorf("%q is absent, and only a new sandbox can keep it so", e.Path)
 		}
-		if e.Protected && (!missing || listed[e.Path] && slices.Contains(k.mustRemain(), e.Path)) {
-			paths = append(paths, e.Path)
+		if wasDir, relied := before[e.Path]; e.Protected && gone == nil {
+			now[e.Path] = dir
+		} else if e.Protected && relied && listed[e.Path] {
+			now[e.Path] = wasDir
 		}
 	}
-	k.relied.Store(&paths)
+	k.relied.Store(&now)
 	return err
 }
 
-func (k *keeper) mustRemain() []string {
+func (k *keeper) mustRemain() reliance {
 	if paths := k.relied.Load(); paths != nil {
 		return *paths
 	}
 	return nil
 }
 
-func exists(path string) bool { return unix.Lstat(path, new(unix.Stat_t)) == nil }
+func isDir(path string) (bool, error) {
+	var stat unix.Stat_t
+	err := unix.Lstat(path, &stat)
+	return stat.Mode&unix.S_IFMT == unix.S_IFDIR, err
+}
 
-// vanished returns a path that must remain and has not, or "".
-func (k *keeper) vanished() string {
-	for _, path := range k.mustRemain() {
-		if !exists(path) {
-			return path
+func exists(path string) bool { _, err := isDir(path); return err == nil }
+
+// vanished returns a path that must remain and has not, and what became of it.
+func (k *keeper) vanished() (string, error) {
+	for path, wasDir := range k.mustRemain() {
+		if dir, err := isDir(path); err != nil {
+			return path, err
+		} else if wasDir && !dir {
+			return path, unix.ENOTDIR
 		}
 	}
-	return ""
+	return "", nil
 }
 
 func (k *keeper) viewChanged(lost error) {
@@ -67,11 +79,11 @@ func (k *keeper) viewChanged(lost error) {
 	if lost != nil {
 		k.end(lost)
 	}
-	if k.vanished() == "" {
+	if _, err := k.vanished(); err == nil {
 		return
 	}
 	time.AfterFunc(replacing, func() {
-		if k.vanished() != "" {
+		if _, err := k.vanished(); err != nil {
 			k.kill(k.Tags)
 		}
 	})
