@@ -4,7 +4,6 @@ package sandbox
 
 import (
 	"io/fs"
-	"net/netip"
 	"os/exec"
 
 	"github.com/cordon/cordon/internal/keeper"
@@ -32,11 +31,11 @@ func (k *kept) addRecord(r *Result, id string) error {
 // nobodyThere reports whether target is a loopback port on which the host has
 // no server either, so that the sandbox was not what refused it.
 func nobodyThere(target string) bool {
-	to, err := netip.ParseAddrPort(target)
-	if err != nil || !to.Addr().IsLoopback() && !to.Addr().IsUnspecified() || to.Port() == 53 {
+	port, ok := hostPort(target)
+	if !ok {
 		return false
 	}
-	listeners, err := sockdiag.Listeners(to.Port())
+	listeners, err := sockdiag.Listeners(port)
 	return err == nil && len(listeners) == 0
 }
 

@@ -98,11 +98,11 @@ func remedy(p *policy.Policy, d Denial) string {
 			return fmt.Sprintf(`set cordon.network.unix_sockets.%q = "allow"`, d.Target)
 		}
 	case OpConnect:
-		host, port, _ := net.SplitHostPort(d.Target)
-		ip, notIP := netip.ParseAddr(host)
-		switch {
-		case (ip.IsLoopback() || ip.IsUnspecified()) && port != "53":
-			return "add " + port + " to cordon.network.host_ports"
+		if port, ok := hostPort(d.Target); ok {
+			return fmt.Sprintf("add %d to cordon.network.host_ports", port)
+		}
+		host, _, _ := net.SplitHostPort(d.Target)
+		switch _, notIP := netip.ParseAddr(host); {
 		case p.Network().Mode == policy.NetworkProxied && host != "" && notIP != nil:
 			return fmt.Sprintf(`set cordon.network.domains.%q = "allow"`, host)
 		case p.Network().Mode == policy.NetworkProxied:
@@ -111,6 +111,14 @@ func remedy(p *policy.Policy, d Denial) string {
 		return "set sandbox_workspace_write.network_access = true, and list the hosts in cordon.network.domains to allow only those"
 	}
 	return ""
+}
+
+// hostPort returns the port of a target on the host's loopback. The resolver's
+// does not count: whoever asks it wants the network.
+func hostPort(target string) (uint16, bool) {
+	const dns = 53
+	to, err := netip.ParseAddrPort(target)
+	return to.Port(), err == nil && (to.Addr().IsLoopback() || to.Addr().IsUnspecified()) && to.Port() != dns
 }
 
 func pathRemedy(p *policy.Policy, d Denial) string {
