@@ -270,3 +270,9 @@ func TestNoEditIsOfferedWhereOnlyReadingIsAllowed(t *testing.T) {
 	assert.Equal(t, approval.Refuse, d.Verdict)
 	assert.Contains(t, d.Reason, "no approval can change")
 }
+
+func TestADenyEntryCoversTheStoresBeneathIt(t *testing.T) {
+	f := policytest.Load(t, "-- home/.ssh/id --", auto).Derive(policy.Change{Deny: []string{"~"}})
+	d := open(t, f, approval.Config{}).Decide(approval.Edit{Write: []string{"../home/.ssh/id"}})
+	assert.Equal(t, approval.Refuse, d.Verdict, d.Reason)
+}

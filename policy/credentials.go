@@ -22,15 +22,22 @@ func (c *config) credentialStores() []string {
 
 func (l *layout) denyCredentials(rules []rule) {
 	origin := builtIn("credential store")
-	isRuled := func(path string) bool {
-		return slices.ContainsFunc(rules, func(r rule) bool { return r.Path == path && (r.kind == named || r.access == Deny) })
+	isOpened := func(path string) bool {
+		return !l.isDenied(path) && slices.ContainsFunc(rules, func(r rule) bool { return r.Path == path && r.kind == named })
+	}
+	// A grant lifts this denial, so it must not take the place of a written one.
+	hide := func(path string) {
+		if !l.isDenied(path) {
+			l.put(Entry{Path: path, Origin: origin})
+		}
 	}
 	for _, path := range l.policy.credentialStores() {
 		target, _ := l.files.Resolve(path)
-		if isRuled(target.Path) {
+		if isOpened(target.Path) {
 			continue
 		}
-		l.pin(l.deny(path, origin, false).Links, origin)
+		hide(target.Path)
+		l.pin(target.Links, origin)
 		if !target.IsDir {
 			continue
 		}
@@ -40,8 +47,8 @@ func (l *layout) denyCredentials(rules []rule) {
 			if !realpath.MayBeLink(f.Type()) {
 				continue
 			}
-			if key, _ := l.files.Resolve(realpath.Child(target.Path, f.Name())); holdsSecret(key) && !isRuled(key.Path) {
-				l.deny(key.Path, origin, false)
+			if key, _ := l.files.Resolve(realpath.Child(target.Path, f.Name())); holdsSecret(key) && !isOpened(key.Path) {
+				hide(key.Path)
 			}
 		}
 	}

@@ -272,3 +272,9 @@ func TestOtherSpellings(t *testing.T) {
 		assert.Equal(t, policy.Read, f.Policy.Check(`Q:\f`).Access)
 	}
 }
+
+func TestDenyingAStoreHidesNoLessThanTheDefault(t *testing.T) {
+	for _, denial := range []string{profileP + "filesystem.'~/.ssh' = 'deny'", requirements + "permissions.filesystem.deny_read = ['~/.ssh']"} {
+		load(t, policy.Options{}, denial, "home/.ssh/id -> ../dotfiles/id", "home/dotfiles/id").Denied("home/.ssh/id", "home/dotfiles/id")
+	}
+}
