@@ -88,8 +88,15 @@ func (c *config) addPathRule(r *reader, p *permissions, line pathRule, roots []r
 				base.origin = origin
 			}
 			p.rules = append(p.rules, base)
-		} else {
-			p.add(r, base.Path, line.sub, line.access, named, globDepth, origin)
+			continue
+		}
+		from, first := base.Path, len(p.rules)
+		if base.isConfigured() {
+			from = base.spelling // a link on the way to the root is on the way to all beneath it
+		}
+		p.add(r, from, line.sub, line.access, named, globDepth, origin)
+		for i := first; i < len(p.rules) && line.base == ":workspace_roots"; i++ {
+			p.rules[i].projects = append([]string{base.Path}, base.projects...)
 		}
 	}
 }

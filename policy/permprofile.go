@@ -2,6 +2,7 @@ package policy
 
 import (
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -109,7 +110,11 @@ func (c *config) buildProfile(r *reader, p *permissions) {
 	roots := slices.Clone(c.workspace)
 	for _, n := range merged.Get("workspace_roots").Children() {
 		if r.bool(n) {
-			roots = append(roots, newRule(c.abs(c.dir, n.Name), Write, named, originOf(n)))
+			root := newRule(c.abs(c.dir, n.Name), Write, named, originOf(n))
+			if !filepath.IsAbs(c.expand(n.Name)) {
+				root.projects = []string{c.dir}
+			}
+			roots = append(roots, root)
 		}
 	}
 	globDepth := int(r.int(merged.Get("filesystem", globDepthKey), 1, math.MaxInt32))

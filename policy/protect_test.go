@@ -278,3 +278,25 @@ func TestDenyingAStoreHidesNoLessThanTheDefault(t *testing.T) {
 		load(t, policy.Options{}, denial, "home/.ssh/id -> ../dotfiles/id", "home/dotfiles/id").Denied("home/.ssh/id", "home/dotfiles/id")
 	}
 }
+
+func TestAProjectsLinkWidensNothing(t *testing.T) {
+	const profile = user + "default_permissions = 'p'\n[permissions.p]\n"
+	for _, base := range []string{profile + "extends = ':read-only'\n", profile + "extends = ':workspace'\n"} {
+		for _, grant := range []string{
+			"filesystem.':workspace_roots'.out = 'write'",
+			"filesystem.':workspace_roots'.'out/.ssh' = 'read'",
+			"filesystem.':workspace_roots'.bin = 'write'\nworkspace_roots.out = true",
+		} {
+			f := load(t, policy.Options{}, base+grant, "repo/out -> ../home", "home/.ssh/id", "home/bin/")
+			f.ReadOnly("home/f", "home/bin/f")
+			f.Denied("home/.ssh/id")
+			assert.Contains(t, warnings(f.Policy), "name that path itself", grant)
+		}
+	}
+	load(t, policy.Options{}, "repo/sub/.git/hooks/", "repo/out -> sub/.git/hooks", inWorkspace+"out = 'write'").ReadOnly("repo/sub/.git/hooks/x")
+
+	// The user's own links still count.
+	f := load(t, policy.Options{Dir: "alias"}, "alias -> repo", "repo/out/", "lib -> real", "real/out/",
+		profile+"extends = ':read-only'\nworkspace_roots.'../lib' = true\nfilesystem.':workspace_roots'.out = 'write'")
+	f.Writable("repo/out/f", "real/out/f")
+}

@@ -16,6 +16,7 @@ type rule struct {
 	access   Access
 	kind     ruleKind
 	origin   Origin
+	projects []string // the workspace roots that it was spelt from, whose links may be anyone's
 }
 
 type ruleKind uint8
@@ -35,6 +36,12 @@ func newRule(path string, access Access, kind ruleKind, origin Origin) rule {
 func resolved(path string) string {
 	target, _ := realpath.Resolve(path)
 	return target.Path
+}
+
+// isConfigured tells a path in the configuration from one that the host names
+// itself, and so names now.
+func (r rule) isConfigured() bool {
+	return r.kind != implied && r.origin != flag("--add-dir") && r.origin.Layer != layerDerived
 }
 
 // rank orders rules on one path: deny beats write, which beats read.
