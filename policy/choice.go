@@ -19,6 +19,14 @@ func (c choice) name() string { return cmp.Or(c.profile, builtInProfile(c.mode))
 
 func (c choice) isFullAccess() bool { return c.name() == profileFullAccess }
 
+func readProfileChoice(r *reader, n *node) choice {
+	c := choice{profile: r.string(n), origin: originOf(n)}
+	if c.profile == "" {
+		r.want(n, "the name of a permission profile")
+	}
+	return c
+}
+
 // choosePermissions builds what the flags, the files or the defaults ask for,
 // or else what the requirements leave.
 func (p *Policy) choosePermissions(r *reader) {
@@ -29,14 +37,16 @@ func (p *Policy) choosePermissions(r *reader) {
 	var kept permissions
 	if displaced.profile != "" {
 		kept = p.build(r, displaced)
-		r.warn(displaced.origin, "%s wins over this permission profile, and only its denials apply", want.origin)
 	}
 	err := p.adopt(r, want, kept)
 	if err == nil || r.err != nil {
+		if displaced.profile != "" {
+			r.warn(displaced.origin, "%s wins over this permission profile, and only its denials apply", want.origin)
+		}
 		p.warnOfIdleSettings(r)
 		return
 	}
-	if want.isFullAccess() && p.approval.Policy == ApprovalNever && p.must.defaultProfile == nil {
+	if want.isFullAccess() && p.approval.Policy == ApprovalNever && p.must.defaultProfile.profile == "" {
 		r.fail(want.origin.errorf("%w; with approval_policy \"never\", what the sandbox stops could not be approved either", err))
 	}
 
@@ -46,8 +56,8 @@ func (p *Policy) choosePermissions(r *reader) {
 	}
 	by := Origin{Layer: LayerRequirements}
 	fallback := choice{mode: ReadOnly, origin: by}
-	if n := p.must.defaultProfile; n != nil {
-		fallback = choice{profile: r.string(n), origin: originOf(n)}
+	if p.must.defaultProfile.profile != "" {
+		fallback = p.must.defaultProfile
 	}
 	if p.adopt(r, fallback, kept) != nil {
 		fallback = choice{mode: ReadOnly, origin: by}
@@ -61,15 +71,13 @@ func (p *Policy) choosePermissions(r *reader) {
 
 // choose returns the winning choice, and the permission profile that a mode displaced.
 func (c *config) choose(r *reader) (want, displaced choice) {
-	var mode, profile choice
+	mode, profile := choice{}, c.must.defaultProfile
 	modeNode, profileNode := c.merged.Get("sandbox_mode"), c.merged.Get("default_permissions")
 	if modeNode != nil {
 		mode = choice{mode: oneOf(r, modeNode, modes...), origin: originOf(modeNode)}
 	}
 	if profileNode != nil {
-		if profile = (choice{profile: r.string(profileNode), origin: originOf(profileNode)}); profile.profile == "" {
-			r.want(profileNode, "the name of a permission profile")
-		}
+		profile = readProfileChoice(r, profileNode)
 	}
 	modeWins := outranks(modeNode, profileNode)
 	if name := c.options.PermissionProfile; name != "" {
@@ -89,8 +97,6 @@ func (c *config) choose(r *reader) (want, displaced choice) {
 		return mode, profile
 	case profile.profile != "":
 		return profile, choice{}
-	case c.must.defaultProfile != nil:
-		return choice{profile: r.string(c.must.defaultProfile), origin: originOf(c.must.defaultProfile)}, choice{}
 	case len(defined) > 0:
 		r.fail(originOf(defined[0]).errorf("no permission profile is selected: set default_permissions = %q, or sandbox_mode", defined[0].Name))
 	case c.options.NonInteractive:

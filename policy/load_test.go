@@ -325,3 +325,22 @@ network = { enabled = true, domains."*.corp.test" = "allow" }`)
 		assert.ErrorIs(t, err, policy.ErrForbidden)
 	}
 }
+
+func TestARequiredProfileKeepsItsDenials(t *testing.T) {
+	const org = requirements + "default_permissions = 'org'\npermissions.org.filesystem = { ':workspace_roots' = { '.' = 'write', s = 'deny' } }\n"
+	load(t, auto, org).Denied("repo/s/f")
+
+	const listed = org + "allowed_permission_profiles.org = true\n"
+	for _, f := range []*policytest.Fixture{
+		load(t, policy.Options{Mode: policy.ReadOnly}, listed),
+		load(t, policy.Options{PermissionProfile: ":read-only"}, listed),
+		load(t, policy.Options{}, listed).Derive(policy.Change{Mode: policy.ReadOnly}),
+	} {
+		assert.Equal(t, policy.ReadOnly, f.Policy.Mode())
+		f.ReadOnly("repo/f")
+		f.Denied("repo/s/f", "home/f")
+		f.Derive(policy.Change{PermissionProfile: "org"}).Writable("repo/f")
+	}
+	assert.NotContains(t, warnings(load(t, auto, listed).Policy), "wins over")
+	load(t, policy.Options{PermissionProfile: ":read-only"}, listed+"allowed_permission_profiles.':read-only' = true").ReadOnly("home/f")
+}

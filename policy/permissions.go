@@ -31,6 +31,13 @@ func (c *config) build(r *reader, want choice) permissions {
 	case want.isFullAccess():
 		p.mode, p.rules, p.network.Mode = DangerFullAccess, []rule{c.rootRule(Write, want.origin)}, NetworkOpen
 		return p
+	case want.name() == profileReadOnly && c.must.defaultProfile.profile != "" && c.must.profiles.check(profileReadOnly) != nil:
+		// Unlisted, it is allowed as a narrowing, so it may not read what the listed profile cannot.
+		p = c.build(r, c.must.defaultProfile)
+		p.choice, p.network = want, Network{Deny: p.network.Deny}
+		for i := range p.rules {
+			p.rules[i].access = min(p.rules[i].access, Read)
+		}
 	case want.profile != "":
 		c.buildProfile(r, &p)
 	default:

@@ -18,7 +18,7 @@ type requirements struct {
 	profiles  allowed[string]
 
 	managedApproval Approval // it has the switches, if a granular policy is the fallback
-	defaultProfile  *node
+	defaultProfile  choice
 	definitions     *node       // [permissions]
 	denied          permissions // deny_read
 	network         *networkTable
@@ -113,7 +113,7 @@ func (c *config) readRequirements(r *reader) {
 		}
 	}
 	if n := get("default_permissions"); n != nil {
-		if must.defaultProfile = n; must.profiles.check(r.string(n)) != nil {
+		if must.defaultProfile = readProfileChoice(r, n); must.profiles.check(must.defaultProfile.profile) != nil {
 			r.want(n, "one of allowed_permission_profiles")
 		}
 	}
