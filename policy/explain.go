@@ -142,7 +142,7 @@ func (p *Policy) ownedValues() iter.Seq[*node] {
 		}
 		chain, _ := p.lineage(new(reader), p.choice)
 		for _, profile := range chain {
-			if profile.Source.Layer != string(LayerRequirements) && !owned(profile, key{sub: profileKeys}, yield) {
+			if !isRequired(profile) && !owned(profile, key{sub: profileKeys}, yield) {
 				return
 			}
 		}

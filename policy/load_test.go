@@ -344,3 +344,9 @@ func TestARequiredProfileKeepsItsDenials(t *testing.T) {
 	assert.NotContains(t, warnings(load(t, auto, listed).Policy), "wins over")
 	load(t, policy.Options{PermissionProfile: ":read-only"}, listed+"allowed_permission_profiles.':read-only' = true").ReadOnly("home/f")
 }
+
+func TestARequiredProfileTakesNothingFromTheUser(t *testing.T) {
+	files := tree(requirements+"default_permissions = 'org'\npermissions.org.extends = 'base'", user+"permissions.base.filesystem.'~' = 'write'")
+	_, err := policy.Load(policytest.Unpack(t, files, policy.Options{}))
+	assert.ErrorContains(t, err, `requirements.toml:2: permissions.org.extends: "base" must be defined in the requirements`)
+}

@@ -33,6 +33,8 @@ func (c *config) definition(name string) *node {
 	return c.merged.Get("permissions", name)
 }
 
+func isRequired(n *node) bool { return n.Source.Layer == string(LayerRequirements) }
+
 // definedProfiles returns the name of each [permissions.NAME], sorted.
 func (c *config) definedProfiles() (names []string) {
 	for _, n := range slices.Concat(c.merged.Get("permissions").Children(), c.must.definitions.Children()) {
@@ -75,6 +77,8 @@ func (c *config) lineage(r *reader, want choice) (chain []*node, builtIn string)
 		case profile == nil:
 			names := append([]string{profileReadOnly, profileWorkspace, profileFullAccess}, c.definedProfiles()...)
 			r.fail(origin.errorf("got %q, want %s%s", name, alternatives(names), suggest(name, names)))
+		case len(chain) > 0 && isRequired(chain[0]) && !isRequired(profile):
+			r.fail(origin.errorf("%q must be defined in the requirements too, or users could change it", name))
 		case len(chain) == maxLineage:
 			r.fail(origin.errorf("more than %d profiles extend one another", maxLineage))
 		case seen[name]:
