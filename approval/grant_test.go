@@ -28,3 +28,19 @@ network = { enabled = false, domains = { "dormant.test" = "allow" } }
 	require.NoError(t, err)
 	assert.Equal(t, []string{"granted.test"}, wider.Network().Allow)
 }
+
+func TestDeniedSocketIsNotOffered(t *testing.T) {
+	f := policytest.Load(t, `
+-- run/denied --
+-- run/other --
+-- home/.codex/config.toml --
+cordon.network.unix_sockets."$ROOT/run/denied" = "deny"
+`, policy.Options{})
+	g, err := New(f.Policy, Config{})
+	require.NoError(t, err)
+	defer g.Close()
+	for name, want := range map[string]remedy{"run/denied": noRemedy, "run/other": byGrant} {
+		_, got := g.narrowest(f.Policy, new(job), trials{}, sandbox.Denial{Op: sandbox.OpUnixSocket, Target: f.Path(name)})
+		assert.Equal(t, want, got, name)
+	}
+}

@@ -29,11 +29,21 @@ func (g *Gate) narrowest(p *policy.Policy, j *job, tried trials, d sandbox.Denia
 	case sandbox.OpConnect:
 		return g.narrowestHost(p, j, d)
 	case sandbox.OpUnixSocket:
-		if socket, err := realpath.Resolve(d.Target); filepath.IsAbs(d.Target) && err == nil && socket.Exists {
-			return Grant{d.Op, socket.Path}, byGrant
-		}
+		return g.narrowestSocket(tried, d)
 	}
 	return Grant{}, byUnconfining
+}
+
+func (g *Gate) narrowestSocket(tried trials, d sandbox.Denial) (Grant, remedy) {
+	socket, err := realpath.Resolve(d.Target)
+	if err != nil || !filepath.IsAbs(d.Target) || !socket.Exists {
+		return Grant{}, byUnconfining
+	}
+	grant := Grant{d.Op, socket.Path}
+	if wider := g.try(tried, grant); wider != nil && !grant.holdsIn(wider) {
+		return Grant{}, noRemedy // the configuration denies it
+	}
+	return grant, byGrant
 }
 
 func (g *Gate) narrowestPath(p *policy.Policy, tried trials, d sandbox.Denial) (Grant, remedy) {

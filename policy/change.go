@@ -10,9 +10,9 @@ import (
 type Change struct {
 	// Mode or PermissionProfile starts again from that mode's or profile's
 	// grants and limits, even if they are wider; Mode beats PermissionProfile.
-	// Denied paths stay, and denied hosts too but for DangerFullAccess. So that
-	// mode, where a path is denied, gives a policy that is still confined:
-	// WorkspaceWrite, with everything else writable and the network open.
+	// Denied paths stay, and denied hosts and sockets too but for
+	// DangerFullAccess. So that mode, where a path is denied, gives a policy that
+	// is still confined: WorkspaceWrite, with all else writable and the network open.
 	Mode              Mode
 	PermissionProfile string
 
@@ -28,7 +28,7 @@ type Change struct {
 	Network     *NetworkMode
 	AllowHosts  []string // turns NetworkOff into NetworkProxied
 	DenyHosts   []string // turns NetworkOpen into NetworkProxied, for every other host
-	UnixSockets []string
+	UnixSockets []string // but for those that the configuration denies
 	HostPorts   []uint16
 
 	Limits *Limits // replaces them all
@@ -135,6 +135,7 @@ func (p *Policy) changeNetwork(r *reader, change Change, origin Origin) (widened
 	n.allow(allow)
 	n.deny(hosts(change.DenyHosts))
 	n.UnixSockets, n.HostPorts = union(n.UnixSockets, sockets), union(n.HostPorts, change.HostPorts)
+	n.dropSockets(p.deniedSockets)
 	return widened
 }
 

@@ -350,3 +350,16 @@ func TestARequiredProfileTakesNothingFromTheUser(t *testing.T) {
 	_, err := policy.Load(policytest.Unpack(t, files, policy.Options{}))
 	assert.ErrorContains(t, err, `requirements.toml:2: permissions.org.extends: "base" must be defined in the requirements`)
 }
+
+func TestADeniedSocketStaysDenied(t *testing.T) {
+	const allowed = "\n[cordon.network.unix_sockets]\n'~/s' = 'allow'"
+	const denies = profileP + "network.unix_sockets.'~/s' = 'deny'" + allowed
+	const listed = requirements + "default_permissions = 'org'\nallowed_permission_profiles.org = true\npermissions.org.network.unix_sockets.'~/s' = 'allow'"
+	for name, f := range map[string]*policytest.Fixture{
+		"under a mode":     load(t, auto, denies),
+		"after a change":   load(t, policy.Options{}, denies).Derive(policy.Change{UnixSockets: []string{"~/s"}}),
+		"a listed profile": load(t, policy.Options{}, listed, user+"cordon.network.unix_sockets.'~/s' = 'deny'"),
+	} {
+		assert.Empty(t, f.Policy.Network().UnixSockets, name)
+	}
+}

@@ -32,7 +32,7 @@ func (c *config) buildMode(r *reader, p *permissions) {
 	for _, n := range table.roots {
 		p.rules = append(p.rules, newRule(c.abs(n.Source.Base, r.string(n)), Write, named, originOf(n)))
 	}
-	p.network = c.buildNetwork(r, nil, table.network)
+	c.buildNetwork(r, p, nil, table.network)
 	p.limits = readLimits(r, c.merged.Get("cordon", "limits"))
 }
 

@@ -66,6 +66,13 @@ func (n *Network) deny(patterns []string) {
 	}
 }
 
+// dropSockets removes the sockets whose real path is among denied.
+func (n *Network) dropSockets(denied []string) {
+	if len(denied) > 0 {
+		n.UnixSockets = slices.DeleteFunc(n.UnixSockets, func(path string) bool { return slices.Contains(denied, resolved(path)) })
+	}
+}
+
 // within returns what is left of n under the requirements' network.
 func (n Network) within(bound Network) Network {
 	switch n.Mode {
@@ -94,7 +101,8 @@ func covered(patterns, bounds []string) []string {
 // networkTable is a network table as written, whether or not the network is on.
 type networkTable struct {
 	Network
-	node *node
+	deniedSockets []string // links resolved
+	node          *node
 }
 
 func (c *config) readNetwork(r *reader, table *node) *networkTable {
@@ -111,7 +119,6 @@ func (c *config) readNetwork(r *reader, table *node) *networkTable {
 			n.Deny = append(n.Deny, pattern)
 		}
 	}
-	denied := map[string]bool{}
 	for _, socket := range r.table(table.Get("unix_sockets")).Children() {
 		path := c.expand(socket.Name)
 		if !filepath.IsAbs(path) {
@@ -120,10 +127,10 @@ func (c *config) readNetwork(r *reader, table *node) *networkTable {
 		if oneOf(r, socket, "allow", "deny", "none") == "allow" {
 			n.UnixSockets = append(n.UnixSockets, path)
 		} else {
-			denied[resolved(path)] = true
+			n.deniedSockets = append(n.deniedSockets, resolved(path))
 		}
 	}
-	n.UnixSockets = slices.DeleteFunc(n.UnixSockets, func(path string) bool { return len(denied) > 0 && denied[resolved(path)] })
+	n.dropSockets(n.deniedSockets)
 	for _, port := range r.array(table.Get("host_ports")) {
 		n.HostPorts = append(n.HostPorts, uint16(r.int(port, 1, math.MaxUint16)))
 	}
@@ -140,31 +147,36 @@ func readHost(r *reader, pattern string, origin Origin) string {
 }
 
 // buildNetwork lays a profile's network table, if there is one, over [cordon.network].
-func (c *config) buildNetwork(r *reader, profile *node, enabled bool) Network {
-	own := c.merged.Get("cordon", "network")
-	var denied []string
+func (c *config) buildNetwork(r *reader, p *permissions, profile *node, enabled bool) {
+	own, narrowing := c.merged.Get("cordon", "network"), new(networkTable)
 	if c.must.profiles.imposed() && own != nil {
 		// The user may narrow an imposed profile, and that is all.
+		narrowing = c.readNetwork(r, own)
 		own = own.Without("unix_sockets").Without("host_ports").Without("allow_local_binding")
 		if profile.Get("domains") != nil {
-			own, denied = nil, c.readNetwork(r, own).Deny
+			own = nil
 		}
 	}
-	// Codex's switch for its proxy is a boolean, or a table with one.
-	proxy := c.merged.Get("features", "network_proxy")
-	if proxy.IsTable() {
-		proxy = proxy.Get("enabled")
-	}
-	table := tomltree.Merge(own, profile)
-	n := c.readNetwork(r, table).Network
-	n.Deny = union(n.Deny, denied)
-	switch proxied := r.bool(proxy) || table.Get("domains") != nil; {
+	table := c.readNetwork(r, tomltree.Merge(own, profile))
+	n := &p.network
+	*n, p.deniedSockets = table.Network, union(table.deniedSockets, narrowing.deniedSockets)
+	n.Deny = union(n.Deny, narrowing.Deny)
+	n.dropSockets(narrowing.deniedSockets)
+	switch proxied := r.bool(proxySwitch(c.merged)) || table.node.Get("domains") != nil; {
 	case !enabled:
 		n.Allow = nil
 	case proxied:
 		n.Mode = NetworkProxied
 	default:
 		n.Mode = NetworkOpen
+	}
+}
+
+// proxySwitch returns Codex's switch for its proxy, which is a boolean or a table with one.
+func proxySwitch(tree *node) *node {
+	n := tree.Get("features", "network_proxy")
+	if n.IsTable() {
+		return n.Get("enabled")
 	}
 	return n
 }

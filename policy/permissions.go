@@ -17,6 +17,8 @@ type permissions struct {
 	globs   []glob
 	network Network
 	limits  Limits
+
+	deniedSockets []string // links resolved; no Change opens them
 }
 
 func (p permissions) clone() permissions {
@@ -87,6 +89,8 @@ func (p *permissions) keepDenials(old permissions) {
 	p.globs = union(p.globs, old.globs)
 	if p.mode != DangerFullAccess {
 		p.network.deny(old.network.Deny)
+		p.deniedSockets = union(p.deniedSockets, old.deniedSockets)
+		p.network.dropSockets(p.deniedSockets)
 	}
 }
 

@@ -126,6 +126,6 @@ func (c *config) buildProfile(r *reader, p *permissions) {
 		c.addPathRule(r, p, line, roots, globDepth)
 	}
 	network := merged.Get("network")
-	p.network = c.buildNetwork(r, network, r.bool(network.Get("enabled")))
+	c.buildNetwork(r, p, network, r.bool(network.Get("enabled")))
 	p.limits = readLimits(r, tomltree.Merge(c.merged.Get("cordon", "limits"), merged.Get("limits")))
 }
