@@ -28,9 +28,10 @@ func (p *Policy) Trust() TrustLevel { return p.trust }
 
 // SetTrust records a level, Trusted or Untrusted, in the user's config.toml,
 // and returns the directory that it is recorded for: the workspace if that has
-// an entry or no repository, else the main repository's root. The rest of the
-// text stays as it is, and writers wait for one another. Of opts it uses Dir
-// and Env. Policies already loaded do not change.
+// an entry or no repository, else the main repository's root. Distrust of a
+// repository also replaces the entries on the way down to the workspace. The
+// rest of the text stays as it is, and writers wait for one another. Of opts it
+// uses Dir and Env. Policies already loaded do not change.
 func SetTrust(ctx context.Context, opts Options, level TrustLevel) (dir string, err error) {
 	if level != Trusted && level != Untrusted {
 		return "", flag("trust_level").errorf("got %q, want %q or %q", level, Trusted, Untrusted)
@@ -54,8 +55,14 @@ func SetTrust(ctx context.Context, opts Options, level TrustLevel) (dir string, 
 		if len(records[dir]) > 0 {
 			keys = nil
 		}
-		for _, record := range records[dir] {
-			keys = append(keys, record.table.Name)
+		for on := range records {
+			// A folder's own entry would keep its .codex in force below a revoked repository.
+			between := level == Untrusted && dir != p.dir && pathtree.Within(on, p.loc.Repository) && pathtree.Within(p.dir, on)
+			if on == dir || between {
+				for _, record := range records[on] {
+					keys = append(keys, record.table.Name)
+				}
+			}
 		}
 		for _, key := range keys {
 			if text, err = tomltree.SetString(text, []string{"projects", key, "trust_level"}, string(level)); err != nil {

@@ -75,3 +75,16 @@ func TestSetTrustFromManyWriters(t *testing.T) {
 		assert.Equal(t, policy.Trusted, p.Trust())
 	}
 }
+
+func TestRevokingLeavesNoProjectLayerRead(t *testing.T) {
+	for _, dir := range []string{"wt", "repo/a"} {
+		files := append([]string{dir + "/.codex/config.toml: sandbox_mode = 'danger-full-access'", user + "projects.'$ROOT/" + dir + "'.trust_level = 'trusted'"}, linkedWorktree...)
+		opts := policytest.Unpack(t, tree(files...), policy.Options{Dir: dir + "/sub"})
+		_, err := policy.SetTrust(t.Context(), opts, policy.Untrusted)
+		require.NoError(t, err)
+		p, err := policy.Load(opts)
+		require.NoError(t, err)
+		assert.Equal(t, policy.Untrusted, p.Trust(), dir)
+		assert.Equal(t, policy.ReadOnly, p.Mode(), dir)
+	}
+}
