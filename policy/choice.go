@@ -64,6 +64,7 @@ func (p *Policy) choosePermissions(r *reader) {
 		p.permissions = p.build(r, fallback)
 		p.network = Network{} // even a socket was too much
 		p.keepDenials(kept)
+		p.dropPlantedLinks(r)
 		p.must.impose(&p.permissions)
 	}
 	r.gaveWay(want.origin, err, fallback.String())

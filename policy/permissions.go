@@ -82,7 +82,7 @@ func (p *permissions) keepDenials(old permissions) {
 	for _, r := range old.rules {
 		if _, excepted := denied.Deepest(r.Path); excepted && r.access != Deny {
 			limit, _ := granted.Deepest(r.Path)
-			r.access, r.kind = min(r.access, limit.access), max(r.kind, implied)
+			r.access, r.kind = min(r.access, limit.access), max(r.kind, carried)
 			p.rules = append(p.rules, r)
 		}
 	}

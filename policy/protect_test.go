@@ -300,3 +300,13 @@ func TestAProjectsLinkWidensNothing(t *testing.T) {
 		profile+"extends = ':read-only'\nworkspace_roots.'../lib' = true\nfilesystem.':workspace_roots'.out = 'write'")
 	f.Writable("repo/out/f", "real/out/f")
 }
+
+func TestALinkIsNoExceptionToADenial(t *testing.T) {
+	const profile = "default_permissions = 'p'\n[permissions.p]\nextends = ':workspace'\n" +
+		"filesystem = { '~/notes' = 'deny', ':workspace_roots' = { docs = 'read' } }"
+	tree := []string{"repo/docs -> ../home/notes/a", "home/notes/a/f"}
+	load(t, auto, append(tree, user+profile)...).Denied("home/notes/a/f")
+
+	const fallback = requirements + "allowed_sandbox_modes = ['read-only']\nallowed_permission_profiles.p = true\n"
+	load(t, policy.Options{}, append(tree, fallback+profile)...).Denied("home/notes/a/f")
+}

@@ -23,6 +23,7 @@ type ruleKind uint8
 
 const (
 	named     ruleKind = iota // spelt out, so it opens a protected path or a credential store
+	carried                   // spelt out by an earlier choice, as an exception to a denial
 	implied                   // the workspace, the root, system directories
 	temporary                 // /tmp or $TMPDIR, shared with other programs
 	final                     // a denial that no deeper rule opens
