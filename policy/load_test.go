@@ -363,3 +363,23 @@ func TestADeniedSocketStaysDenied(t *testing.T) {
 		assert.Empty(t, f.Policy.Network().UnixSockets, name)
 	}
 }
+
+func TestLooseningInAnotherFormIsShown(t *testing.T) {
+	for mine, theirs := range map[string]string{
+		"features.network_proxy = true":                                "features.network_proxy = false",
+		"features.network_proxy.enabled = true":                        "features.network_proxy.enabled = false",
+		"features.network_proxy = { enabled = true }":                  "features.network_proxy = false",
+		"approval_policy = 'untrusted'":                                "approval_policy.granular = { sandbox_approval = true, rules = true, mcp_elicitations = true }",
+		"permissions.p.filesystem.':workspace_roots'.'*.env' = 'deny'": "permissions.p.filesystem.':workspace_roots' = 'write'",
+		"permissions.p.filesystem.'~/x' = 'deny'":                      "permissions.p.filesystem.'~/x'.'.' = 'read'",
+		"permissions.p.filesystem.glob_scan_max_depth = 9":             "permissions.p.filesystem.glob_scan_max_depth = 1",
+		"permissions.p.workspace_roots.'~' = false":                    "permissions.p.workspace_roots.'~' = true",
+		"shell_environment_policy.exclude = ['AWS_*']":                 "shell_environment_policy.filters.X = 'exclude'",
+		"shell_environment_policy.filters = { 'AWS_*' = 'exclude' }":   "shell_environment_policy.exclude = []",
+	} {
+		f := load(t, policy.Options{}, user+"default_permissions = 'p'\npermissions.p.extends = ':workspace'\n"+mine+trustRepo, project+theirs)
+		assert.Contains(t, warnings(f.Policy), "this project", theirs)
+	}
+	tightened := load(t, policy.Options{}, user+"features.network_proxy.enabled = false"+trustRepo, project+"features.network_proxy.enabled = true")
+	assert.Empty(t, tightened.Policy.Warnings())
+}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"math"
 	"slices"
 	"strings"
 )
@@ -33,6 +34,32 @@ func (p *Policy) warnOfLoosening(r *reader) {
 			r.warn(originOf(n), "this project loosens %s, set by %s, to %s", old, originOf(old), n)
 		}
 	}
+	for _, n := range []*node{p.merged.Get("approval_policy"), p.merged.Get("features", "network_proxy"), p.merged.Get("permissions")} {
+		warnOfReshaping(r, n)
+	}
+	env := p.merged.Get("shell_environment_policy")
+	for _, list := range []*node{env.Get("exclude"), env.Get("include_only")} {
+		warnOfReplacing(r, env.Get("filters"), list)
+		warnOfReplacing(r, list, env.Get("filters"))
+	}
+}
+
+// warnOfReshaping finds a table in the place of a value, and the reverse.
+// Neither merges, so all that the user wrote there is gone.
+func warnOfReshaping(r *reader, n *node) {
+	if old := belowProjects(n); old.IsTable() != n.IsTable() {
+		warnOfReplacing(r, old, n)
+	}
+	for _, child := range n.Children() {
+		warnOfReshaping(r, child)
+	}
+}
+
+// warnOfReplacing is for two forms of one setting, which cannot be ranked.
+func warnOfReplacing(r *reader, old, n *node) {
+	if old = belowProjects(old); old != nil && outranks(n, old) && n.Source.Layer == string(LayerProject) {
+		r.warn(originOf(n), "this project replaces what %s set", originOf(old))
+	}
 }
 
 // belowProjects returns the value that n would have if no project had set it.
@@ -45,8 +72,13 @@ func belowProjects(n *node) *node {
 
 func loosens(old, n *node) bool {
 	r := new(reader) // a bad value that was overridden is no error
-	if strings.HasPrefix(n.Key(), "shell_environment_policy.set.") {
+	switch key := n.Key(); {
+	case strings.HasPrefix(key, "shell_environment_policy.set."):
 		return false
+	case strings.HasPrefix(key, "features.network_proxy"):
+		return old.Value == true && n.Value == false
+	case strings.Contains(key, ".workspace_roots."):
+		return old.Value == false && n.Value == true
 	}
 	switch n.Name {
 	case "exclude_slash_tmp", "exclude_tmpdir_env_var":
@@ -61,6 +93,8 @@ func loosens(old, n *node) bool {
 		return len(old.Children()) > 0 && (len(n.Children()) == 0 || hasMore(n, old))
 	case "processes", "memory", "file_size":
 		return raises(r.size(old), r.size(n))
+	case globDepthKey:
+		return r.int(n, 1, math.MaxInt32) < r.int(old, 1, math.MaxInt32)
 	case "wall_time":
 		return raises(r.duration(old), r.duration(n))
 	}

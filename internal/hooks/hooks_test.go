@@ -103,3 +103,15 @@ func TestReplies(t *testing.T) {
 		}
 	}
 }
+
+func TestAProjectThatTurnsHooksOffIsNamed(t *testing.T) {
+	f := policytest.Load(t, `
+-- home/.codex/config.toml --
+projects.'$ROOT/repo'.trust_level = 'trusted'
+-- repo/.codex/config.toml --
+features.hooks = false
+`, policy.Options{})
+	_, warnings, err := Load(f.Policy)
+	require.NoError(t, err)
+	assert.Contains(t, fmt.Sprint(warnings), "this project turns hooks off")
+}

@@ -92,6 +92,11 @@ func Load(p *policy.Policy) (*Set, []policy.Warning, error) {
 		if err := l.read(layer); err != nil {
 			return nil, nil, err
 		}
+		var own bool
+		if set, _ := layer.Decode("features.hooks", &own); set && !own && !enabled && layer.Kind == policy.LayerProject {
+			origin := policy.Origin{Layer: layer.Kind, File: layer.File, Key: "features.hooks"}
+			l.warnings = append(l.warnings, policy.Warning{Origin: origin, Message: "this project turns hooks off, yours too"})
+		}
 		if layer.Kind == policy.LayerRequirements {
 			if _, err := layer.Decode("allow_managed_hooks_only", &managedOnly); err != nil {
 				return nil, nil, err
