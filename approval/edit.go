@@ -100,12 +100,15 @@ func (g *Gate) decideEdit(e Edit) ruling {
 
 // removalEntry returns the entry that decides whether a name may be taken out of its directory.
 func removalEntry(check func(string) policy.Entry, scanned []policy.Entry, path string) policy.Entry {
-	parent := check(filepath.Dir(path))
-	if parent.Access != policy.Write {
+	parent, entry := check(filepath.Dir(path)), check(path)
+	info, err := os.Lstat(path)
+	isLink := err == nil && realpath.MayBeLink(info.Mode())
+	switch {
+	case !isLink && entry.Access == policy.Deny:
+		return entry
+	case parent.Access != policy.Write:
 		return parent
-	}
-	entry := check(path)
-	if info, err := os.Lstat(path); err != nil || !realpath.MayBeLink(info.Mode()) || entry.Protected {
+	case !isLink || entry.Protected:
 		return entry
 	}
 	// A check speaks of a link's target. The link has an entry of its own if it must stay.

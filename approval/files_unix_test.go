@@ -117,3 +117,11 @@ func TestPlantedProgramInheritsNoAllowRule(t *testing.T) {
 		assert.Empty(t, rule(program), program)
 	}
 }
+
+func TestADeniedFileIsNotOfferedForRemoval(t *testing.T) {
+	f := policytest.Load(t, linkedTree+"-- outside/link -> a --\n-- outside/b.env --", auto).Derive(policy.Change{Deny: []string{"../outside/a", "../outside/*.env"}})
+	g := open(t, f, approval.Config{})
+	for name, want := range map[string]approval.Verdict{"out/a": approval.Refuse, "out/b.env": approval.Refuse, "out/link": approval.Ask} {
+		assert.Equal(t, want, g.Decide(approval.Edit{Remove: []string{name}}).Verdict, name)
+	}
+}

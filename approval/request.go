@@ -58,7 +58,7 @@ func (c Command) identity() []any { return []any{"command", c.Args, c.Dir, c.Env
 // Edit is a request to change files. Relative paths start at the workspace.
 type Edit struct {
 	Write  []string // to create or change; a link stands for its target
-	Remove []string // a link stands for itself
+	Remove []string // files and empty directories; a link stands for itself
 	Patch  string   // the change itself, if the host has it, for hooks and the approver to read
 }
 
