@@ -128,10 +128,18 @@ func (g *Gate) tooWideToKeep(grant Grant) bool {
 	if grant.Op != sandbox.OpWrite {
 		return false
 	}
-	// Outside the writable roots nothing is marked protected, so names count too.
 	names := strings.Split(grant.Target, string(filepath.Separator))
 	last, entry, at := len(names)-1, g.policy.Check(grant.Target), g.policy.Locations()
-	return entry.Access == policy.Deny || entry.Protected && names[last] != ".git" ||
-		slices.Contains(names, ".codex") || slices.Contains(names[:last], ".git") ||
+	return entry.Access == policy.Deny || names[last] != ".git" && (entry.Protected || g.wouldProtect(grant.Target)) ||
+		slices.Contains(names, ".codex") || slices.Contains(names[:last], ".git") || // another project's
 		pathtree.Within(at.Home, grant.Target) || pathtree.Within(grant.Target, at.CodexHome) || pathtree.Within(grant.Target, at.SystemDir)
+}
+
+// wouldProtect reports whether path would be protected if all around it were
+// writable. Outside the writable roots a policy marks nothing.
+func (g *Gate) wouldProtect(path string) bool {
+	above := slices.Collect(pathtree.Lineage(path))
+	top := above[max(len(above)-2, 0)] // the requirements may forbid the root itself
+	around, err := g.policy.Derive(policy.Change{Write: []string{top, g.policy.Dir()}})
+	return err != nil || around.Check(path).Protected
 }

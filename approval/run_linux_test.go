@@ -282,3 +282,26 @@ func TestABackgroundJobDoesNotHoldUpRun(t *testing.T) {
 	assert.Equal(t, 3, res.ExitCode)
 	assert.Equal(t, "started\n", out.String())
 }
+
+func TestProtectedPathOutsideTheRootsIsGrantedOnce(t *testing.T) {
+	const archive = `
+-- repo/.agents/skills/ --
+-- repo/.aws/ --
+-- repo/.codex -> ../conf --
+-- conf/ --
+-- home/.codex/rules -> ../dotfiles/rules --
+-- home/dotfiles/rules/ --
+-- repo/.git --
+gitdir: ../store
+-- store/HEAD --
+-- store/hooks/ --
+-- home/.cache/cordon/a/ --
+`
+	for _, dir := range []string{".agents/skills", ".aws", ".codex", "../store/hooks", "../home/.codex/rules", "../home/.cache/cordon/a"} {
+		s := start(t, archive, policy.Options{Mode: policy.ReadOnly})
+		s.run(t, sh("echo > "+dir+"/new"))
+		require.Len(t, s.asked, 1, dir)
+		assert.Contains(t, s.asked[0].Choices, approval.Once, dir)
+		assert.NotContains(t, s.asked[0].Choices, approval.Session, dir)
+	}
+}
