@@ -41,10 +41,10 @@ func (g *Gate) put(ctx context.Context, q Question) (Answer, error) {
 
 func (g *Gate) answerer() (approver Approver, name string) {
 	a := g.policy.Approval()
-	if a.Reviewer != policy.ReviewerAuto || a.Policy == policy.ApprovalUntrusted {
+	if a.Reviewer != policy.ReviewerAuto {
 		return g.config.Approver, "user"
 	}
-	if g.config.Reviewer == nil {
+	if g.config.Reviewer == nil || a.Policy == policy.ApprovalUntrusted {
 		// The person stands in, if the requirements would have let them answer.
 		if _, err := g.policy.Derive(policy.Change{Reviewer: policy.ReviewerUser}); err == nil {
 			return g.config.Approver, "user"

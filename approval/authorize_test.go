@@ -212,3 +212,11 @@ func TestTerminal(t *testing.T) {
 		assert.NotContains(t, screen.String(), "\x9b")
 	}
 }
+
+func TestARequiredReviewerAlsoAnswersUnderUntrusted(t *testing.T) {
+	f := policytest.Load(t, "-- etc/codex/requirements.toml --\nallowed_approvals_reviewers = ['auto_review']", untrusted)
+	user, reviewer := &person{answers: []approval.Choice{approval.Once}}, &person{}
+	assert.False(t, authorized(t, open(t, f, approval.Config{Approver: user, Reviewer: reviewer}), sh("make")))
+	assert.Empty(t, user.asked)
+	assert.Len(t, reviewer.asked, 1)
+}
