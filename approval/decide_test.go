@@ -276,3 +276,23 @@ func TestADenyEntryCoversTheStoresBeneathIt(t *testing.T) {
 	d := open(t, f, approval.Config{}).Decide(approval.Edit{Write: []string{"../home/.ssh/id"}})
 	assert.Equal(t, approval.Refuse, d.Verdict, d.Reason)
 }
+
+func TestAppDefaultsFillInEveryKey(t *testing.T) {
+	s := start(t, `
+-- home/.codex/config.toml --
+[apps._default]
+enabled_tools = ["off", "hidden", "watched"]
+disabled_tools = ["off"]
+tools.hidden.enabled = false
+tools.watched.approval_mode = "prompt"
+[apps.own]
+disabled_tools = []
+`, auto)
+	decide := func(app, name string) approval.Verdict {
+		return s.Decide(approval.Tool{App: true, Server: app, Name: name, ReadOnlyHint: new(true)}).Verdict
+	}
+	for name, want := range map[string]approval.Verdict{"off": approval.Refuse, "hidden": approval.Refuse, "unlisted": approval.Refuse, "watched": approval.Ask} {
+		assert.Equal(t, want, decide("a", name), name)
+	}
+	assert.Equal(t, approval.Run, decide("own", "off"))
+}

@@ -18,7 +18,7 @@ type toolServer struct {
 	Mode               string `toml:"default_tools_approval_mode"`
 
 	EnabledTools  *[]string `toml:"enabled_tools"`
-	DisabledTools []string  `toml:"disabled_tools"`
+	DisabledTools *[]string `toml:"disabled_tools"`
 	Tools         map[string]struct {
 		Enabled *bool  `toml:"enabled"`
 		Mode    string `toml:"approval_mode"`
@@ -63,10 +63,11 @@ func (g *Gate) decideTool(t Tool) ruling {
 	readOnly := firstSet(false, t.ReadOnlyHint) && !declaredDestructive
 	destructive, openWorld := firstSet(!readOnly, t.DestructiveHint), firstSet(true, t.OpenWorldHint)
 
-	listed := server.EnabledTools == nil || slices.Contains(*server.EnabledTools, t.Name)
+	enabled, disabled := cmp.Or(server.EnabledTools, defaults.EnabledTools), cmp.Or(server.DisabledTools, defaults.DisabledTools)
+	tool, toolDefaults := server.Tools[t.Name], defaults.Tools[t.Name]
 	switch {
-	case !firstSet(true, server.Enabled, defaults.Enabled), !firstSet(true, server.Tools[t.Name].Enabled),
-		!listed, slices.Contains(server.DisabledTools, t.Name):
+	case !firstSet(true, server.Enabled, defaults.Enabled), !firstSet(true, tool.Enabled, toolDefaults.Enabled),
+		enabled != nil && !slices.Contains(*enabled, t.Name), disabled != nil && slices.Contains(*disabled, t.Name):
 		return refuse("the configuration disables the tool")
 	case destructive && !firstSet(true, server.DestructiveEnabled, defaults.DestructiveEnabled):
 		return refuse("the tool may be destructive, and destructive_enabled is false")
@@ -75,7 +76,7 @@ func (g *Gate) decideTool(t Tool) ruling {
 	}
 
 	concern := "the tool is not marked read-only"
-	switch mode := cmp.Or(server.Tools[t.Name].Mode, server.Mode, defaults.Mode, "auto"); {
+	switch mode := cmp.Or(tool.Mode, server.Mode, toolDefaults.Mode, defaults.Mode, "auto"); {
 	case mode == "approve":
 		return run("the tool's approval mode is approve")
 	case mode == "prompt":
