@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/cordon/cordon/internal/hooks"
+	"github.com/cordon/cordon/internal/rules"
 )
 
 // Authorize runs the hooks, decides, and asks if need be. It is for requests
@@ -82,6 +83,9 @@ func (g *Gate) examine(ctx context.Context, request Request) (Request, ruling) {
 
 // obtain gets a yes from a hook, from memory or from whoever answers.
 func (g *Gate) obtain(ctx context.Context, request Request, r ruling) (Choice, error) {
+	if r.savable != "" && !rules.CanSave(g.policy.Locations().CodexHome) {
+		r.savable = ""
+	}
 	q := Question{Request: request, Reason: r.Reason, Grants: r.grants, Choices: r.choices(), Rule: r.savable}
 	description := r.Reason
 	for _, grant := range r.grants {

@@ -125,3 +125,11 @@ func TestADeniedFileIsNotOfferedForRemoval(t *testing.T) {
 		assert.Equal(t, want, g.Decide(approval.Edit{Remove: []string{name}}).Verdict, name)
 	}
 }
+
+func TestAlwaysIsNotOfferedWhereItCannotBeSaved(t *testing.T) {
+	s := start(t, domainList+"-- home/.codex/rules/default.rules -> ../../mine --\n-- home/mine --", policy.Options{Approval: policy.ApprovalUntrusted})
+	for i, request := range []approval.Request{sh("make all"), approval.Connection{Host: "new.test", Port: 443}} {
+		assert.False(t, authorized(t, s.Gate, request))
+		assert.NotContains(t, s.asked[i].Choices, approval.Always)
+	}
+}

@@ -12,13 +12,27 @@ import (
 	"github.com/cordon/cordon/policy"
 )
 
-// Save appends a line to the user's default.rules, and returns the set with the line in force.
-func (s *Set) Save(ctx context.Context, codexHome, line string) (*Set, error) {
+func savePath(codexHome string) (string, error) {
 	path := filepath.Join(codexHome, "rules", "default.rules")
 	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-		return nil, fmt.Errorf("%s is a link, and allow rules in a linked file do not count", path)
+		return "", fmt.Errorf("%s is a link, and allow rules in a linked file do not count", path)
 	}
-	err := atomicfile.Update(ctx, path, maxFile, func(text []byte) ([]byte, error) {
+	return path, nil
+}
+
+// CanSave reports whether a line in the user's default.rules would count.
+func CanSave(codexHome string) bool {
+	_, err := savePath(codexHome)
+	return err == nil
+}
+
+// Save appends a line to the user's default.rules, and returns the set with the line in force.
+func (s *Set) Save(ctx context.Context, codexHome, line string) (*Set, error) {
+	path, err := savePath(codexHome)
+	if err != nil {
+		return nil, err
+	}
+	err = atomicfile.Update(ctx, path, maxFile, func(text []byte) ([]byte, error) {
 		for old := range bytes.Lines(text) {
 			if string(bytes.TrimRight(old, " \t\r\n")) == line {
 				return text, nil
