@@ -17,7 +17,7 @@ func command(ctx context.Context, h handler) *exec.Cmd {
 	if !filepath.IsAbs(shell) {
 		shell = "/bin/sh"
 	}
-	cmd := exec.CommandContext(ctx, shell, "-c", h.Command)
+	cmd := exec.CommandContext(ctx, shell, "-c", h.script())
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	return cmd

@@ -12,6 +12,6 @@ import (
 func command(ctx context.Context, h handler) *exec.Cmd {
 	shell := cmp.Or(os.Getenv("COMSPEC"), `C:\Windows\System32\cmd.exe`)
 	cmd := exec.CommandContext(ctx, shell)
-	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: syscall.EscapeArg(shell) + ` /D /S /C "` + cmp.Or(h.CommandWindows, h.Command) + `"`}
+	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: syscall.EscapeArg(shell) + ` /D /S /C "` + h.script() + `"`}
 	return cmd
 }

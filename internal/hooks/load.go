@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -59,6 +60,14 @@ type handler struct {
 	Timeout        *uint32 `json:"timeout" toml:"timeout"`
 	Async          bool    `json:"async" toml:"async"`
 	StatusMessage  *string `json:"statusMessage" toml:"statusMessage"`
+}
+
+// script is the text that runs on this platform.
+func (h handler) script() string {
+	if runtime.GOOS == "windows" {
+		return cmp.Or(h.CommandWindows, h.Command)
+	}
+	return h.Command
 }
 
 func (h handler) seconds() uint32 { return max(1, *cmp.Or(h.Timeout, new(uint32(defaultTimeout)))) }
@@ -195,7 +204,7 @@ func (l *loader) add(s source, event Event, groups []group) error {
 			case strings.TrimSpace(h.Command) == "":
 				return &policy.Error{Origin: origin, Err: errors.New("command is missing")}
 			case !s.layer.Managed && st.TrustedHash != hash:
-				warn("the hook %q is skipped until your config.toml trusts it:\n  [hooks.state.%q]\n  trusted_hash = %q", h.Command, key, hash)
+				warn("the hook %q is skipped until your config.toml trusts it:\n  [hooks.state.%q]\n  trusted_hash = %q", h.script(), key, hash)
 			default:
 				l.hooks = append(l.hooks, hook{h, event, key, matches})
 			}

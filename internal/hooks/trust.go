@@ -27,7 +27,7 @@ func resolved(key string) string {
 
 // trustHash is the digest that Codex CLI records when a user accepts a hook.
 func trustHash(event Event, matcher *string, h handler) string {
-	fields := map[string]any{"async": h.Async, "command": h.Command, "timeout": h.seconds(), "type": h.Type}
+	fields := map[string]any{"async": h.Async, "command": h.script(), "timeout": h.seconds(), "type": h.Type}
 	if h.StatusMessage != nil {
 		fields["statusMessage"] = *h.StatusMessage
 	}
