@@ -52,7 +52,7 @@ func (s *Set) allowing(c *shell.Command, programs Programs) *Rule {
 			rule = better(rule, inherited)
 		}
 	}
-	if rule != nil && covers(c, len(rule.Pattern)) {
+	if rule != nil && s.covers(c, len(rule.Pattern), programs) {
 		return rule
 	}
 	if rule = nil; c.Plain() && programs.Genuine(program) {
@@ -68,7 +68,7 @@ func (s *Set) allowing(c *shell.Command, programs Programs) *Rule {
 // covers reports whether a rule that names the first n arguments of c speaks
 // for all that c does. It must spell out any script, and anything destructive
 // but rm's: to allow "git push" is not to allow "git push --force".
-func covers(c *shell.Command, n int) bool {
+func (s *Set) covers(c *shell.Command, n int, programs Programs) bool {
 	if n == len(c.Args) {
 		return true
 	}
@@ -77,8 +77,20 @@ func covers(c *shell.Command, n int) bool {
 			return false
 		}
 	}
+	named := shell.Texts(c.Args[:n])
 	harm := destructive.Find(c)
-	return harm == "" || c.Name() == "rm" || harm == destructive.Find(shell.Analyze(shell.Texts(c.Args[:n])))
+	return (harm == "" || c.Name() == "rm" || harm == destructive.Find(shell.Analyze(named))) && s.coversInner(c, named, programs)
+}
+
+// coversInner reports whether each program that c starts is named or has a rule
+// of its own: to allow "find" is not to allow all that follows -exec.
+func (s *Set) coversInner(c *shell.Command, named []string, programs Programs) bool {
+	return !slices.ContainsFunc(c.Inner, func(inner *shell.Command) bool {
+		if inner.Args[0].Is(named...) {
+			return !s.coversInner(inner, named, programs)
+		}
+		return s.allowing(inner, programs) == nil
+	})
 }
 
 // mayStandFor reports whether host_executable lets a path stand for its base name.

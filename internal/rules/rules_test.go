@@ -68,6 +68,8 @@ prefix_rule(["git", "reset", "--hard"])
 prefix_rule(["rm"])
 prefix_rule(["bash", "-lc"])
 prefix_rule(["find"])
+prefix_rule(["xargs"])
+prefix_rule(["nohup", "tool"])
 prefix_rule(["bash", "-lc", "make > log"])
 `)
 	require.NoError(t, err)
@@ -75,6 +77,7 @@ prefix_rule(["bash", "-lc", "make > log"])
 		"git push a 2>&1": Allow, "timeout 9 git push": Allow, "git reset --hard a": Allow, "rm -rf a": Allow, "make > log": Allow, "find . -type f": Allow,
 		"git push -f": None, "git push $a": None, "git push < a": None, "git push; make": None, "git -c a=b push": None, "sudo git push": None, "./timeout 9 git push": None,
 		"make": None, "git push '": None, "": None, "git push; export A=b": None, "find . -exec rm -f {} +": None, "find . -exec sh -c a ';'": None,
+		"find . -exec make {} +": None, "xargs make": None, "xargs nohup make": None, "find . -exec git push ';'": Allow, "xargs git push": Allow, "nohup tool a": Allow,
 	} {
 		assert.Equal(t, want, s.Match(script(text), bareNames{}).Decision, text)
 	}
