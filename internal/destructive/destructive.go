@@ -74,7 +74,7 @@ func checksOutPaths(p shell.Parsed, args []shell.Word) bool {
 		return true
 	}
 	return slices.ContainsFunc(p.Operands, func(w shell.Word) bool {
-		return strings.HasPrefix(w.Text, ".") || strings.HasSuffix(w.Text, "/") || strings.ContainsAny(w.Text, "*?[")
+		return strings.IndexAny(w.Text, "./~") == 0 || strings.HasSuffix(w.Text, "/") || strings.ContainsAny(w.Text, "*?[")
 	})
 }
 

@@ -12,7 +12,7 @@ func TestFind(t *testing.T) {
 	find := func(script string) string { return Find(shell.Analyze([]string{"bash", "-c", script})) }
 	for _, script := range []string{
 		"rm -f a", "rm -rf a", "/bin/rm a -Rfv", "rm --for a", "sudo -u x rm -f a", "ls | xargs rm -f", "trap 'rm -f a' EXIT", `find . -exec rm -f {} +`,
-		"git reset --hard", "git -C a reset --ha HEAD~1", "git checkout .", "git checkout -- a", "git checkout HEAD a", "git checkout -f main",
+		"git reset --hard", "git -C a reset --ha HEAD~1", "git checkout .", "git checkout /src/a", "git checkout ~/a", "git checkout -- a", "git checkout HEAD a", "git checkout -f main",
 		"git switch --discard-changes a", "git restore a", "git restore -SW a", "git restore -sSide a", "git clean -fdx", "git clean -f -e -n", "git rm -f a",
 		"git stash drop", "git stash clear", "git branch -D a", "git branch -df a", "git worktree remove --force a",
 		"git push -f", "git push origin --force", "git push --force-with-lease=a", "git push origin +main", "git push origin :main", "git push --mirror",

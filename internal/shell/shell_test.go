@@ -29,6 +29,7 @@ func TestCommandsAreSeen(t *testing.T) {
 		"command exec -a x git push", "stdbuf -oL setsid git push", "flock f git push", "flock f -c 'git push'", "watch -n1 git push",
 		"eval git push", "trap 'git push' EXIT", "su root -c 'git push'", `find . -exec git push \;`, "git -C a -c b=c --no-pager push",
 		`sh -c "zsh -lc 'git push'"`, "bash -o pipefail -ec 'git push'", "bash <<E\ngit push\nE", "bash <<'E'\ngit push\nE", "sh <<< 'git push'",
+		"git -C a submodule -q foreach --recursive git push", "git submodule foreach 'a; git push'", "fd -e a -x git push", `fd --exec-batch git push \; -e a`, "runuser -u a -- git push",
 		`bash -c "echo $x; git push"`, "git push\n(((", "echo a\r#; git push",
 		"echo a # \\\ngit push", "# \\\ngit push", "echo a # \\\n# \\\ngit push",
 	} {

@@ -77,19 +77,36 @@ func (a *analysis) unwrap(c *Command, input *Word) {
 			a.script(c, args[0], syntax.LangBash)
 		}
 	case "su", "runuser", "script":
-		for _, text := range (Grammar{Short: "c:", Long: "command="}).Parse(args).Values("-c", "--command") {
+		p := Grammar{Short: "c:u:", Long: "command= user="}.Parse(args)
+		for _, text := range p.Values("-c", "--command") {
 			a.script(c, text, syntax.LangBash)
 		}
-	case "find":
-		a.find(c)
-	case "git":
-		// The command as it would be without git's own options.
-		if git := ParseGit(args); len(git.Operands) > 0 && len(git.Operands) < len(args) {
-			c.Inner = []*Command{{Args: slices.Concat(c.Args[:1], git.Operands)}}
+		if name == "runuser" && p.Has("-u", "--user") && len(p.Operands) > 0 {
+			c.Inner = append(c.Inner, a.command(p.Operands, input))
 		}
+	case "find":
+		a.find(c, "-exec", "-execdir", "-ok", "-okdir")
+	case "fd", "fdfind":
+		a.find(c, "-x", "-X", "--exec", "--exec-batch")
+	case "git":
+		a.git(c)
 	default:
 		if w, ok := wrapperNamed(name); ok {
 			a.wrapper(c, w, input)
+		}
+	}
+}
+
+// git adds the command as it would be without git's own options, or what it runs in each submodule.
+func (a *analysis) git(c *Command) {
+	switch args := ParseGit(c.Args[1:]).Operands; {
+	case len(args) == 0:
+	case len(args) < len(c.Args)-1:
+		c.Inner = []*Command{a.command(slices.Concat(c.Args[:1], args), nil)}
+	case args[0].Is("submodule"):
+		afterOptions := func(args []Word) []Word { return Grammar{InOrder: true}.Parse(args).Operands }
+		if args = afterOptions(args[1:]); len(args) > 1 && args[0].Is("foreach") {
+			a.script(c, join(afterOptions(args[1:])), syntax.LangBash)
 		}
 	}
 }
@@ -210,10 +227,10 @@ func fedByXargs(p Parsed, args []Word) []Word {
 	return slices.Concat(args, []Word{unknown()})
 }
 
-// find adds the commands of find's -exec and its relatives.
-func (a *analysis) find(c *Command) {
+// find adds the commands that follow options such as find's -exec.
+func (a *analysis) find(c *Command, options ...string) {
 	for args := c.Args; len(args) > 0; args = args[1:] {
-		if !args[0].Is("-exec", "-execdir", "-ok", "-okdir") {
+		if !args[0].Is(options...) {
 			continue
 		}
 		n := FindCommandLength(args[1:])
