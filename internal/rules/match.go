@@ -52,7 +52,10 @@ func (s *Set) allowing(c *shell.Command, programs Programs) *Rule {
 			rule = better(rule, inherited)
 		}
 	}
-	if rule != nil && s.covers(c, len(rule.Pattern), programs) {
+	if rule != nil && covers(c, len(rule.Pattern)) {
+		if n := len(rule.Pattern); n < len(c.Args) && !s.coversInner(c, shell.Texts(c.Args[:n]), programs) {
+			return nil
+		}
 		return rule
 	}
 	if rule = nil; c.Plain() && programs.Genuine(program) {
@@ -68,7 +71,7 @@ func (s *Set) allowing(c *shell.Command, programs Programs) *Rule {
 // covers reports whether a rule that names the first n arguments of c speaks
 // for all that c does. It must spell out any script, and anything destructive
 // but rm's: to allow "git push" is not to allow "git push --force".
-func (s *Set) covers(c *shell.Command, n int, programs Programs) bool {
+func covers(c *shell.Command, n int) bool {
 	if n == len(c.Args) {
 		return true
 	}
@@ -77,9 +80,8 @@ func (s *Set) covers(c *shell.Command, n int, programs Programs) bool {
 			return false
 		}
 	}
-	named := shell.Texts(c.Args[:n])
 	harm := destructive.Find(c)
-	return (harm == "" || c.Name() == "rm" || harm == destructive.Find(shell.Analyze(named))) && s.coversInner(c, named, programs)
+	return harm == "" || c.Name() == "rm" || harm == destructive.Find(shell.Analyze(shell.Texts(c.Args[:n])))
 }
 
 // coversInner reports whether each program that c starts is named or has a rule
