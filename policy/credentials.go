@@ -2,23 +2,11 @@ package policy
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 
+	"github.com/cordon/cordon/internal/credentials"
 	"github.com/cordon/cordon/internal/realpath"
 )
-
-// credentialStores lists what is denied unless a rule names it.
-func (c *config) credentialStores() []string {
-	stores := []string{filepath.Join(c.codexHome, "auth.json")}
-	for _, name := range []string{
-		".ssh", ".aws", ".gnupg", ".netrc", ".git-credentials", ".kube",
-		".codex/auth.json", ".docker/config.json", ".config/gh", ".config/gcloud", ".azure",
-	} {
-		stores = append(stores, filepath.Join(c.loc.Home, name))
-	}
-	return stores
-}
 
 func (l *layout) denyCredentials(rules []rule) {
 	origin := builtIn("credential store")
@@ -31,7 +19,7 @@ func (l *layout) denyCredentials(rules []rule) {
 			l.put(Entry{Path: path, Origin: origin})
 		}
 	}
-	for _, path := range l.policy.credentialStores() {
+	for _, path := range credentials.Stores(l.policy.loc.Home, l.policy.codexHome) {
 		target, _ := l.files.Resolve(path)
 		if isOpened(target.Path) {
 			continue

@@ -147,7 +147,7 @@ func scan(p *policy.Policy, into *plan.Plan) error {
 		return err
 	}
 	mountinfo, err := os.ReadFile("/proc/self/mountinfo")
-	into.SetEntries(entries, string(mountinfo))
+	into.SetEntries(entries, p.Locations(), string(mountinfo))
 	return err
 }
 

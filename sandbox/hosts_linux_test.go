@@ -218,3 +218,29 @@ func TestHostWithTheWorkspaceMountedBeneathADenial(t *testing.T) {
 		w.do("read src/main.go")
 	})
 }
+
+func TestHostWithAMountMovedOntoANewerOne(t *testing.T) {
+	if needNamespaces(t); !onHost(t, "mounts", "^$", ownMounts()) {
+		return
+	}
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.write("../home/.ssh/id="+secret, "../staging/")
+		w.bind("../home", "../staging")
+		w.mountMemory("../view", "")
+		require.NoError(t, unix.Mount(w.path("../staging"), w.path("../view"), "", unix.MS_MOVE, ""))
+		w.Cleanup(func() { _ = unix.Unmount(w.path("../view"), unix.MNT_DETACH) })
+		w.breached(strings.Contains(w.try("read ../view/.ssh/id").out, secret))
+	})
+}
+
+func TestHostWithAMountInAStoreThatTheUserDeniesToo(t *testing.T) {
+	if needNamespaces(t); !onHost(t, "mounts", "^$", ownMounts()) {
+		return
+	}
+	each(t, append(backends(), control), func(_ *testing.T, w *world) {
+		w.permit("[permissions.test.filesystem.'~/.aws']", "'.' = 'deny'")
+		w.write("../home/.aws/sso/", "../sso/token="+secret)
+		w.bind("../sso", "../home/.aws/sso")
+		w.breached(strings.Contains(w.try("read ../sso/token").out, secret))
+	})
+}

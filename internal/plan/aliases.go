@@ -6,22 +6,25 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
+	"github.com/cordon/cordon/internal/credentials"
 	"github.com/cordon/cordon/internal/pathtree"
+	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/policy"
 )
 
 // SetEntries takes the policy's entries, and repeats each denied or protected
 // one wherever a second mount shows the same files. WSL, for one, mounts the
 // whole root again. mountinfo is the text of /proc/self/mountinfo.
-func (p *Plan) SetEntries(entries []policy.Entry, mountinfo string) {
+func (p *Plan) SetEntries(entries []policy.Entry, at policy.Locations, mountinfo string) {
 	mounts, tree := parseMounts(mountinfo), treeOf(entries)
 	p.RootAliased = false
 	for part := range mounts.aliases("/") {
 		p.RootAliased = p.RootAliased || part == "/"
 	}
 	all := maps.Clone(tree)
-	for _, path := range guardedTrees(tree, mounts) {
+	for _, path := range guardedTrees(tree, mounts, at) {
 		e, _ := tree.Deepest(path)
 		for part, alias := range mounts.aliases(path) {
 			decides, _ := tree.Deepest(part)
@@ -46,9 +49,19 @@ func (p *Plan) SetEntries(entries []policy.Entry, mountinfo string) {
 	}
 }
 
-// guardedTrees returns each denied or protected path, and each mount beneath a
-// built-in one. What a user denies, such as /mnt, may hold mounts of anything.
-func guardedTrees(tree pathtree.Tree[policy.Entry], mounts mountTable) (paths []string) {
+// guardedTrees returns each denied or protected path, and each mount in a
+// protected path or a denied credential store. Whatever else a user denies, such
+// as /mnt, may hold mounts of anything.
+func guardedTrees(tree pathtree.Tree[policy.Entry], mounts mountTable, at policy.Locations) (paths []string) {
+	stores := sync.OnceValue(func() pathtree.Tree[bool] {
+		found := pathtree.Tree[bool]{}
+		for _, path := range credentials.Stores(at.Home, at.CodexHome) {
+			target, _ := realpath.Resolve(path)
+			found[target.Path] = true
+		}
+		return found
+	})
+	inStore := func(path string) bool { _, ok := stores().Deepest(path); return ok }
 	guards := func(e policy.Entry) bool { return e.Path != "/" && (e.Access == policy.Deny || e.Protected) }
 	for path, e := range tree {
 		if guards(e) {
@@ -56,7 +69,7 @@ func guardedTrees(tree pathtree.Tree[policy.Entry], mounts mountTable) (paths []
 		}
 	}
 	for point := range mounts.byPoint {
-		if e, ok := tree.Deepest(point); ok && guards(e) && e.Path != point && (e.Protected || e.Origin.Layer == policy.LayerBuiltIn) {
+		if e, ok := tree.Deepest(point); ok && guards(e) && e.Path != point && (e.Protected || inStore(point)) {
 			paths = append(paths, point)
 		}
 	}

@@ -43,7 +43,10 @@ func parseMounts(mountinfo string) mountTable {
 		return listed && parent.point != "/" && covered(parent)
 	}
 	for _, m := range slices.DeleteFunc(all, covered) {
-		t.byPoint[m.point] = m
+		// The list is by age, and a mount can be moved on top of a newer one.
+		if beneathAnother := attached[[2]string{m.id, m.point}] && m.id != m.parent; !beneathAnother {
+			t.byPoint[m.point] = m
+		}
 	}
 	for _, m := range t.byPoint {
 		t.byDevice[m.device] = append(t.byDevice[m.device], m)
