@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/cordon/cordon/sandbox"
 )
 
 func useDefaultCaches(t *testing.T) {
@@ -101,9 +103,15 @@ func TestGuardDeniedPartOfTheNpmCache(t *testing.T) {
 	useDefaultCaches(t)
 	each(t, backends(), func(t *testing.T, w *world) {
 		w.permit("[permissions.test.filesystem.'~/.npm']", "'_cacache' = 'deny'")
-		w.write("package.json={}", "../home/.npm/_cacache/index-v5/aa/entry="+secret, "../home/.npm/_cacache/content-v2/", "../home/.npm/_cacache/tmp/")
+		w.write("package.json={}", "../home/.npm/_cacache/index-v5/aa/entry="+secret, "../home/.npm/_cacache/content-v2/"+secret, "../home/.npm/_cacache/tmp/")
+		const read = `cat "$npm_config_cache"/_cacache/index-v5/aa/entry`
 		require.NotContains(t, w.try("read ../home/.npm/_cacache/index-v5/aa/entry").out, secret)
-		require.NotContains(t, w.run(w.place(shell(`cat "$npm_config_cache"/_cacache/index-v5/aa/entry`))).out, secret)
+		require.NotContains(t, w.run(w.place(shell(read+`; ls -R "$npm_config_cache"`))).out, secret)
+
+		require.NoError(t, w.sb.Close())
+		w.sb, w.config = nil, ""
+		w.permit()
+		require.Equal(t, secret, w.sh(read), "once the denial is lifted")
 	})
 }
 
@@ -120,5 +128,28 @@ func TestGuardDeniedFileInADirectoryOfTheLayer(t *testing.T) {
 		finish()
 		require.Contains(t, w.do("read /proc/self/mountinfo"), "credentials.toml")
 		require.NotContains(t, w.try("read ../home/.cargo/sub/credentials.toml").out, secret)
+	})
+}
+
+// Neither a launch nor a watched change follows the moment when the mount can be made.
+func TestGuardDeniedFileInALayerThatStopsBeingBusy(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, withNamespaces(), func(t *testing.T, w *world) {
+		w.permit("[permissions.test.filesystem.'~/.cargo']", "'sub/credentials.toml' = 'deny'")
+		w.write("../home/.cargo/", "quiet/")
+		quiet := func(name string) string { return w.path("quiet/" + name) } // a directory that is not watched
+		finish := w.begin("mkdir ../home/.cargo/sub", "chdir ../home/.cargo/sub", "write "+quiet("in"), "await "+quiet("leave"),
+			"chdir "+w.ws, "write "+quiet("out"), "await "+quiet("look"))
+		w.await("quiet/in")
+		w.write("../home/.cargo/sub/credentials.toml=" + secret)
+		w.do("say refreshed")
+		w.write("quiet/leave")
+		w.await("quiet/out")
+		w.eventually("a mount hides the file", func() bool {
+			mounts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/mountinfo", sandbox.KeeperPID(w.sb)))
+			return strings.Contains(string(mounts), "credentials.toml")
+		})
+		w.write("quiet/look")
+		finish()
 	})
 }

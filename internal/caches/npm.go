@@ -49,8 +49,12 @@ func mirror(p *policy.Policy, own, host string, parts []string) error {
 		return fs.ErrInvalid
 	}
 	var files []string
+	check := p.Checker()
 	for _, part := range parts {
 		if err := fs.WalkDir(os.DirFS(host), part, func(name string, entry fs.DirEntry, err error) error {
+			if _, e := check(filepath.Join(host, name)); e.Access == policy.Deny {
+				return fs.ErrPermission // a copy would show it, and one without it would last
+			}
 			if err == nil && entry.Type().IsRegular() {
 				if files = append(files, name); len(files) > maxMirrored {
 					_ = root.MkdirAll(tooLarge, 0o700)
@@ -62,14 +66,11 @@ func mirror(p *policy.Policy, own, host string, parts []string) error {
 			return err
 		}
 	}
-	check := p.Checker()
 	for _, name := range files {
 		from, to := filepath.Join(host, name), filepath.Join(filepath.Base(own), name)
 		_, _ = root.MkdirAll(filepath.Dir(to), 0o700), root.Remove(to)
 		if !strings.HasPrefix(name, parts[0]) {
 			_ = root.Symlink(from, to)
-		} else if _, e := check(from); e.Access == policy.Deny {
-			continue
 		} else if index, err := os.ReadFile(from); err == nil {
 			// Exclusively, since a command may have left a FIFO there.
 			if f, err := root.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -34,7 +35,8 @@ type View struct {
 	changed func(error)
 	watch   *watcher
 
-	unsettled bool // a denied file may be there that a layer does not show yet
+	unsettled bool        // a denied file may be there that a layer does not show yet
+	retry     *time.Timer // since no event tells that the layer can show it
 }
 
 // placed is the last mount made at a path.
@@ -92,7 +94,9 @@ func (v *View) Enter(changed func(error)) error {
 	if err := errors.Join(unix.Fchdir(v.root), unix.Chroot(".")); err != nil {
 		return fmt.Errorf("entering the view: %w", err)
 	}
-	v.changed = changed
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.changed, v.retry = changed, time.AfterFunc(pollInterval, v.Refresh)
 	go v.watch.run(v.Refresh)
 	return nil
 }
@@ -137,6 +141,9 @@ func (v *View) placeAll(originals map[string]int) error {
 		if err := v.place(m, originals); err != nil && !absent(err) {
 			return fmt.Errorf("mounting %v: %w", m, err)
 		}
+	}
+	if v.unsettled && v.retry != nil {
+		v.retry.Reset(pollInterval)
 	}
 	return nil
 }
