@@ -62,3 +62,18 @@ func TestTerminalOfTwoCommands(t *testing.T) {
 		require.Equal(t, before, modes())
 	})
 }
+
+func TestWallTimeOnATerminalThatNobodyReads(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.config = "cordon.limits.wall_time = '500ms'\n"
+		_, tty := w.terminal()
+		cmd := w.place(exec.Command("seq", "1000000000"))
+		cmd.Stdout = tty
+		sb := w.sandbox()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		res, err := sb.Run(ctx, cmd)
+		require.NoError(t, err)
+		require.Equal(t, sandbox.LimitWallTime, res.Limit)
+	})
+}

@@ -3,9 +3,9 @@
 package keeper
 
 import (
+	"context"
 	"errors"
 	"os"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -28,7 +28,10 @@ type command struct {
 	streams *streams
 	tag     proctag.Tag
 	child   *child
-	killed  chan struct{} // closed once the client has killed the command, or gone
+
+	// killed is done once nothing may wait for the command's output to be read.
+	killed     context.Context
+	noteKilled context.CancelFunc
 
 	terminated, groupSignalled atomic.Bool
 }
@@ -42,7 +45,8 @@ func (k *keeper) serve(client *os.File) {
 }
 
 func (k *keeper) serveOne(conn syscall.RawConn) (ran bool) {
-	c := &command{keeper: k, killed: make(chan struct{})}
+	c := &command{keeper: k}
+	c.killed, c.noteKilled = context.WithCancel(context.Background())
 	fds, err := wire.Read(conn, &c.Request)
 	if errors.Is(err, unix.ECONNRESET) {
 		return false
@@ -65,11 +69,7 @@ func (k *keeper) serveOne(conn syscall.RawConn) (ran bool) {
 	}
 	_ = wire.Write(conn, &wire.Reply{Stage: wire.Started})
 	go c.follow(lifeline)
-	status := c.wait()
-	if k.supervisor != nil {
-		k.supervisor.ReleaseClosed()
-	}
-	c.streams.close()
+	status := c.finish()
 	return wire.Write(conn, &wire.Reply{Stage: wire.Ended, Status: status, Noted: k.ledger.ended(c.tag)}) == nil
 }
 
@@ -136,8 +136,7 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 
 // follow passes on the client's signals, and ends the tree if the client dies.
 func (c *command) follow(lifeline *os.File) {
-	noteKilled := sync.OnceFunc(func() { close(c.killed) })
-	defer noteKilled()
+	defer c.noteKilled()
 	defer lifeline.Close()
 	for buf := make([]byte, 1); ; {
 		if _, err := lifeline.Read(buf); err != nil {
@@ -149,7 +148,7 @@ func (c *command) follow(lifeline *os.File) {
 		sig, group := syscall.Signal(buf[0]), false
 		switch sig {
 		case unix.SIGKILL: // even after the command itself has ended
-			noteKilled()
+			c.noteKilled()
 			c.kill(c.tag.Only())
 			continue
 		case unix.SIGWINCH:
@@ -170,11 +169,24 @@ func (c *command) follow(lifeline *os.File) {
 	}
 }
 
+// finish waits for the command and its output, both within the wall time.
+func (c *command) finish() syscall.WaitStatus {
+	if limit := c.Plan.Limits.WallTime; limit > 0 {
+		defer time.AfterFunc(limit, func() { c.exceed(c.tag, WallTime); c.noteKilled() }).Stop()
+	}
+	status := c.wait()
+	if status.Signal() == unix.SIGKILL { // as by another limit
+		c.noteKilled()
+	}
+	if c.supervisor != nil {
+		c.supervisor.ReleaseClosed()
+	}
+	c.streams.close()
+	return status
+}
+
 // wait returns how the command ended. Only a normal exit leaves jobs running.
 func (c *command) wait() syscall.WaitStatus {
-	if limit := c.Plan.Limits.WallTime; limit > 0 {
-		defer time.AfterFunc(limit, func() { c.exceed(c.tag, WallTime) }).Stop()
-	}
 	status := <-c.child.exited
 	if !status.Signaled() && !c.terminated.Load() {
 		return status

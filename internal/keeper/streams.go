@@ -188,7 +188,7 @@ func (c *command) relay(s *streams, group []given) error {
 	}
 	s.relays, s.keyboard = append(s.relays, r), s.keyboard || input >= 0
 	c.terminals.Store(r, nil)
-	s.untilEnd = append(s.untilEnd, func() { r.Close(c.killed); c.terminals.Delete(r) })
+	s.untilEnd = append(s.untilEnd, func() { r.Close(c.killed.Done()); c.terminals.Delete(r) })
 	return nil
 }
 
