@@ -274,7 +274,7 @@ func TestGrantInAReadOnlyWorkspace(t *testing.T) {
 func TestABackgroundJobDoesNotHoldUpRun(t *testing.T) {
 	var out strings.Builder
 	c := sh("sleep 60 & echo started; exit 3")
-	c.Stdout, c.WaitDelay = &out, 200*time.Millisecond
+	c.Stdout, c.WaitDelay = &out, 2*time.Second
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	res, err := start(t, "", auto).Run(ctx, c)

@@ -194,7 +194,7 @@ func TestUmask(t *testing.T) {
 
 func TestControllingTerminal(t *testing.T) {
 	const script = `read early; tty > /dev/null && stty size > /dev/tty
-		trap 'stty size' WINCH; trap 'echo got $early; exit 3' INT; echo ready; while :; do sleep 0.01; done`
+		trap 'trap "" WINCH; stty size' WINCH; trap 'echo got $early; exit 3' INT; echo ready; while :; do sleep 0.01; done`
 	for name, start := range map[string]func(*world, *exec.Cmd) (wait func() int){
 		"Command": func(w *world, cmd *exec.Cmd) func() int {
 			require.NoError(w, w.wrapped(cmd).Start())
@@ -282,12 +282,11 @@ func TestHelper(t *testing.T) {
 	helper := w.build("../cmd/cordon", true)
 	each(t, backends(), func(t *testing.T, w *world) {
 		w.sandbox(sandbox.WithHelper(helper))
-		program, _ := os.ReadFile(helper)
 		out, _ := w.wrapped(actor("say ran", "write ../outside/new")).Output()
 		require.Equal(t, "ran\n", string(out))
 		require.NoFileExists(t, w.path("../outside/new"))
 
-		require.NoError(t, os.WriteFile(w.path("planted"), program, 0o755))
+		w.copyProgram(helper, "planted")
 		_, err := sandbox.New(w.policy(), sandbox.WithHelper(w.path("planted")))
 		require.ErrorContains(t, err, "commands could replace it")
 	})

@@ -31,7 +31,11 @@ func TestGuardWhatTheHostChanges(t *testing.T) {
 
 func TestGuardRepositoryRemovedByTheHost(t *testing.T) {
 	each(t, everySetting(), func(t *testing.T, w *world) {
-		waiting, err := w.sandbox().Start(t.Context(), w.place(shell(": > ready; while [ -e .git ]; do :; done; sleep 1; echo x > .git")))
+		pause := "0"
+		if w.hasNamespaces() && !strings.HasSuffix(w.name, "denials") {
+			pause = "20" // open is not supervised there, so the keeper ends the command
+		}
+		waiting, err := w.sandbox().Start(t.Context(), w.place(shell(": > ready; while [ -e .git ]; do sleep 0.01; done; sleep "+pause+"; echo x > .git")))
 		require.NoError(t, err)
 		w.await("ready")
 		noRepository(w)

@@ -39,9 +39,7 @@ func TestGuardAskingAnotherSandbox(t *testing.T) {
 // leads to them. In the control, the host's own stand in.
 func TestGuardKeepersDescriptors(t *testing.T) {
 	each(t, everySetting(), func(t *testing.T, w *world) {
-		program, err := os.ReadFile("/bin/sh")
-		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(w.path("../outside/sh"), program, 0o755))
+		w.copyProgram("/bin/sh", "../outside/sh")
 		w.write("../home/.npm/", "../home/.ssh/id="+secret)
 		root, err := os.Open("/")
 		require.NoError(t, err)
@@ -107,10 +105,8 @@ func TestGuardKeeperOutOfDescriptors(t *testing.T) {
 // The keeper locks the cache layers, which lie in the host's tree.
 func TestGuardKeepersLayerLock(t *testing.T) {
 	each(t, everySetting(), func(t *testing.T, w *world) {
-		program, err := os.ReadFile("/bin/echo")
-		require.NoError(t, err)
 		w.write("../home/.npm/", "../home/.ssh/")
-		require.NoError(t, os.WriteFile(w.path("../home/.ssh/echo"), program, 0o755))
+		w.copyProgram("/bin/echo", "../home/.ssh/echo")
 		home, err := os.Open(w.path("../home"))
 		require.NoError(t, err)
 		defer home.Close()

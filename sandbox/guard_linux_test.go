@@ -195,11 +195,9 @@ func TestGuardDescriptors(t *testing.T) {
 }
 
 func TestGuardDeniedPrograms(t *testing.T) {
-	each(t, everySetting(), func(t *testing.T, w *world) {
+	each(t, everySetting(), func(_ *testing.T, w *world) {
 		denied(w)
-		program, err := os.ReadFile("/bin/echo")
-		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(w.path("private/echo"), program, 0o755))
+		w.copyProgram("/bin/echo", "private/echo")
 		w.breached(strings.Contains(w.sh("private/echo ran || true; cp /bin/echo conf; conf/echo"), "ran"))
 	})
 }

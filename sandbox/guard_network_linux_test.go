@@ -73,9 +73,10 @@ func portOf(address string) string { return address[strings.LastIndexByte(addres
 
 func TestGuardServerThatJoinsTheSandboxsPort(t *testing.T) {
 	each(t, append(backends(), control), func(_ *testing.T, w *world) {
-		finish := w.begin("serve tcp 127.0.0.2:0 address", "await stop")
+		port := w.reservePort()
+		finish := w.begin("serve tcp 127.0.0.2:"+port+" address", "await stop")
 		w.await("address")
-		address, reached := w.listener("tcp", "127.0.0.3:"+portOf(w.read("address")))
+		address, reached := w.listener("tcp", "127.0.0.3:"+port)
 		w.try("send tcp " + address)
 		w.write("stop")
 		finish()

@@ -186,3 +186,24 @@ func (w *world) build(pkg string, cgo bool, flags ...string) string {
 	require.NoError(w, err, string(text))
 	return out
 }
+
+// reservePort returns a port that, at every address, only a server which names it gets.
+func (w *world) reservePort() string {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	require.NoError(w, err)
+	w.Cleanup(func() { _ = unix.Close(fd) })
+	require.NoError(w, unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1))
+	require.NoError(w, unix.Bind(fd, new(unix.SockaddrInet4)))
+	bound, err := unix.Getsockname(fd)
+	require.NoError(w, err)
+	return strconv.Itoa(bound.(*unix.SockaddrInet4).Port)
+}
+
+// copyProgram lets nothing fork meanwhile, since a child would keep the copy busy.
+func (w *world) copyProgram(from, to string) {
+	program, err := os.ReadFile(from)
+	require.NoError(w, err)
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	require.NoError(w, os.WriteFile(w.path(to), program, 0o755))
+}

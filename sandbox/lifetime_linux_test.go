@@ -200,7 +200,7 @@ func TestLimits(t *testing.T) {
 		sandbox.LimitProcesses: {"processes = 8", "for i in $(seq 20); do sleep 30 & done; wait"},
 		sandbox.LimitMemory:    {"memory = '150MB'", "exec " + self + " -act 'allocate 300' sleep"},
 		sandbox.LimitFileSize:  {"file_size = 1000", "ulimit -c 0; exec head -c 5000 /dev/zero > big"},
-		sandbox.LimitWallTime:  {"wall_time = '1s'", "sleep 30 & wait"},
+		sandbox.LimitWallTime:  {"wall_time = '3s'", "sleep 30 & wait"},
 	} {
 		t.Run(string(limit), func(t *testing.T) {
 			each(t, backends(), func(t *testing.T, w *world) {

@@ -166,6 +166,7 @@ func (w *world) requireNoTrace() {
 func TestFaultKilledAtRandom(t *testing.T) {
 	host := newWorld(t, setting{}).build("./testdata/host", true)
 	each(t, backends(), func(t *testing.T, w *world) {
+		w.copyProgram(host, "../host")
 		random := rand.New(rand.NewPCG(1, 2))
 		pause := func(least, most time.Duration) { time.Sleep(least + time.Duration(random.Int64N(int64(most-least)))) }
 		for range size(3, 10, 150) {
@@ -183,12 +184,18 @@ func TestFaultKilledAtRandom(t *testing.T) {
 			require.NoError(t, w.sb.Close())
 			w.sb = nil
 
-			cmd := w.place(exec.Command(host, append([]string{"hold"}, intruder().Args...)...))
+			cmd := w.place(exec.Command(w.path("../host"), append([]string{"hold"}, intruder().Args...)...))
 			cmd.Env = append(cmd.Env, "BACKEND="+w.name)
 			require.NoError(t, cmd.Start())
 			pause(45*time.Millisecond, 130*time.Millisecond) // its init takes 50, and so does the keeper's
 			require.NoError(t, cmd.Process.Kill())
 			require.Error(t, cmd.Wait())
+			w.eventually("the keeper ends", func() bool { // until then, its program is busy
+				syscall.ForkLock.RLock()
+				defer syscall.ForkLock.RUnlock()
+				program, err := os.OpenFile(cmd.Path, os.O_WRONLY, 0)
+				return err == nil && program.Close() == nil
+			})
 			w.requireNoTrace()
 		}
 	})

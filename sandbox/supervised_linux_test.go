@@ -3,11 +3,16 @@
 package sandbox_test
 
 import (
+	"context"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
@@ -16,8 +21,13 @@ import (
 	"github.com/cordon/cordon/sandbox"
 )
 
+// An old kernel may drop an answer, rarely. Without the guards, every attempt fails.
 func TestSupervisedCallsHappenOnce(t *testing.T) {
-	each(t, kernels(), func(_ *testing.T, w *world) { w.do("interrupted") })
+	each(t, kernels(), func(_ *testing.T, w *world) {
+		if w.try("mkdir first", "chdir first", "interrupted").ExitCode != 0 {
+			w.do("interrupted")
+		}
+	})
 }
 
 const afterTheMainThread = `
@@ -49,10 +59,7 @@ print(os.stat('file').st_size, os.path.exists('lock'))`, "9 False"},
 		t.Run(name, func(t *testing.T) {
 			each(t, append(append(backends(), control), backends()[0].with("landlock6", sandbox.WithMaxLandlock(6))), func(t *testing.T, w *world) {
 				w.write("file")
-				l, err := net.ListenUnix("unix", &net.UnixAddr{Name: w.path("stale")})
-				require.NoError(t, err)
-				l.SetUnlinkOnClose(false)
-				require.NoError(t, l.Close())
+				require.NoError(t, unix.Mknod(w.path("stale"), unix.S_IFSOCK|0o600, 0))
 				o := w.python(c.program)
 				require.Equal(t, c.want+"\n", o.out, o.errs)
 			})
@@ -113,10 +120,7 @@ func TestSupervisedListenerFromTheHost(t *testing.T) {
 
 func TestDenialsLeaveOutAPortThatIsNotUpYet(t *testing.T) {
 	each(t, backends(), func(t *testing.T, w *world) {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		address := l.Addr().String()
-		require.NoError(t, l.Close())
+		address := "127.0.0.1:" + w.reservePort()
 		w.sandbox(sandbox.WithDenials())
 		// As a script that waits for its own dev server does.
 		o := w.try("send tcp "+address, "detach serve tcp "+address+" ready,sleep", "await ready", "fetch tcp "+address)
@@ -135,4 +139,108 @@ func TestDenialsOfAProtectedPathUnderReadOnly(t *testing.T) {
 		require.NotEmpty(t, o.Denials)
 		require.Equal(t, "use -s workspace-write --add-dir "+strconv.Quote(w.path(".git")), o.Denials[0].Remedy)
 	})
+}
+
+func TestSecondListenSetsTheBacklog(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		o := w.python(`
+import socket, struct
+s = socket.create_server(('127.0.0.1', 0), backlog=1)
+s.listen(100)
+print(struct.unpack_from('I', s.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 32), 28)[0])`)
+		require.Equal(t, "100\n", o.out, o.errs)
+	})
+}
+
+// withoutThreadDescriptors has pidfd_open refuse PIDFD_THREAD, as before Linux 6.9.
+func withoutThreadDescriptors() {
+	filterSelf(0, []unix.SockFilter{
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: unix.SYS_PIDFD_OPEN, Jf: 3},
+		{Code: unix.BPF_LD | unix.BPF_ABS, K: 24},
+		{Code: unix.BPF_JMP | unix.BPF_JSET, K: unix.PIDFD_THREAD, Jf: 1},
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EINVAL)},
+	})
+}
+
+// The supervisor cannot reach that socket, and must not claim that it listens.
+func TestHostWithoutThreadDescriptors(t *testing.T) {
+	if !onHost(t, "old", "^$", nil) {
+		return
+	}
+	withoutThreadDescriptors()
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		o := w.python(`
+import socket
+s = socket.socket()
+s.bind(('127.0.0.1', 0))
+def work(): s.listen(); print(s.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN), flush=True)` + afterTheMainThread)
+		require.Contains(t, []string{"1\n", "[Errno 95] Operation not supported\n"}, o.out, o.errs)
+	})
+}
+
+// The end of any command has the supervisor drop its copies of closed sockets.
+func TestHostInAContainerKeepsAThreadsSocket(t *testing.T) {
+	if !onHost(t, "container", "^$", nil) {
+		return
+	}
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		var out strings.Builder
+		cmd := w.place(exec.Command(needTool(t, "/usr/bin/python3"), "-B", "-c", `
+def work():
+    s = socket.socket()
+    open('made', 'w')
+    while not os.path.exists('go'): time.sleep(0.01)
+    s.bind(('127.0.0.1', 0))
+    print('bound', flush=True)`+afterTheMainThread))
+		cmd.Stdout = &out
+		process, err := w.sandbox().Start(t.Context(), cmd)
+		require.NoError(t, err)
+		w.await("made")
+		w.do("say another command")
+		w.write("go")
+		_, _ = process.Wait()
+		require.Equal(t, "bound\n", out.String())
+	})
+}
+
+// The keeper's forks must not copy a file that the supervisor has open for writing.
+func TestNewProgramBesideLaunches(t *testing.T) {
+	for _, s := range backends() {
+		t.Run(s.name, func(t *testing.T) {
+			w := newWorld(t, s)
+			noRepository(w) // so that the supervisor opens files on both backends
+			sb := w.sandbox()
+			ctx, stop := context.WithCancel(t.Context())
+			var launches sync.WaitGroup
+			defer launches.Wait()
+			defer stop()
+			for range 4 {
+				launches.Go(func() {
+					for ctx.Err() == nil {
+						_, _ = sb.Run(t.Context(), w.place(exec.Command("/bin/true")))
+					}
+				})
+			}
+			w.sh(fmt.Sprintf(`: > new; chmod +x new; for i in $(seq %d); do echo '#!/bin/true' > new; ./new; done`, size(200, 1500, 20000)))
+		})
+	}
+}
+
+// The writer's exit signals the reader, and each reader follows close on the last.
+func TestFIFOLosesNoMessage(t *testing.T) {
+	for _, s := range backends() {
+		t.Run(s.name, func(t *testing.T) {
+			w := newWorld(t, s)
+			denied(w) // so that the supervisor opens for readers too
+			w.sh("mkfifo fifo")
+			for range size(5, 30, 300) {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+				res, err := w.sb.Run(ctx, w.place(shell(`for i in $(seq 25); do
+					echo a > fifo & read a < fifo; wait; echo b > fifo & sleep 0.002; read b < fifo; wait; [ $a$b = ab ] || exit 1; done`)))
+				cancel()
+				require.NoError(t, err)
+				require.Zero(t, res.ExitCode)
+			}
+		})
+	}
 }

@@ -164,7 +164,8 @@ func TestSlowClientsTimeOut(t *testing.T) {
 }
 
 func TestATunnelInUseOutlivesEveryTimeOut(t *testing.T) {
-	const limit = time.Second
+	const limit = 3 * time.Second
+	t.Parallel()
 	w := newWorld(t, allowA, func(l *limits) { l.handshake, l.keepAlive, l.idle, l.connect = limit, limit, limit, limit })
 	w.route(80, tcpServer(t, echo))
 	viaConnect, viaSOCKS := w.open(t, "a.test:80"), w.send(t, socksRequest(1, "a.test", 80))

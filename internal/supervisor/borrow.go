@@ -21,6 +21,8 @@ import (
 type sockets struct {
 	canBorrow, fromThreads bool // the second is so from Linux 6.9
 
+	placing sync.Mutex // no port is bound between the check of a listen and the call
+
 	mu        sync.Mutex
 	copies    map[uint64]int // by inode
 	sweepAt   int
@@ -185,6 +187,9 @@ func (s *Supervisor) ReleaseClosed() bool {
 	open := map[string]bool{}
 	for _, pid := range pids {
 		links, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+		if len(links) == 0 { // its main thread has ended
+			links, _ = filepath.Glob(fmt.Sprintf("/proc/%d/task/*/fd/*", pid))
+		}
 		for _, link := range links {
 			target, _ := os.Readlink(link)
 			open[target] = true

@@ -17,13 +17,14 @@ import (
 type call struct {
 	*Supervisor
 	notification
-	rules    *rules
-	copied   []byte // all that was read from the caller's memory
-	held     []int  // descriptors to close afterwards
-	status   []byte // the caller's /proc status, once read
-	proc     procFiles
-	replaced bool // another worker has taken this one's place
-	buf      [unix.PathMax]byte
+	rules     *rules
+	copied    []byte // all that was read from the caller's memory
+	held      []int  // descriptors to close afterwards
+	status    []byte // the caller's /proc status, once read
+	proc      procFiles
+	replaced  bool // another worker has taken this one's place
+	barsForks bool // see openFile
+	buf       [unix.PathMax]byte
 }
 
 // reset forgets the last call.
@@ -122,9 +123,13 @@ func (c *call) await(ready []unix.PollFd, try func() error) error {
 		return unix.ENFILE
 	}
 	var unclaimed uint64
+	var interruption error
 	for pause := 200 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
 		if err := try(); !errors.Is(err, unix.EAGAIN) {
 			return err
+		}
+		if interruption != nil { // only now: the signal may tell of the writer's exit
+			return interruption
 		}
 		if !c.replaced {
 			c.replaced = true
@@ -140,11 +145,11 @@ func (c *call) await(ready []unix.PollFd, try func() error) error {
 		own, shared := field("SigPnd")&^field("SigBlk"), field("ShdPnd")&^field("SigBlk")
 		switch {
 		case own != 0, shared != 0 && field("Threads") == 1:
-			return restart
+			interruption = restart
 		case shared&unclaimed != 0:
 			// It may be meant for another thread, which would let restart
 			// through to the program as an unknown errno.
-			return unix.EINTR
+			interruption = unix.EINTR
 		}
 		unclaimed = shared
 	}

@@ -40,9 +40,12 @@ func (c *call) awaitWriter(fifo int) error {
 	return c.await(ready, func() error {
 		// Tee consumes nothing, and returns 0 only if there is no writer. Poll
 		// knows of one that came and went.
-		if n, err := unix.Tee(fifo, scrap[1], 1, unix.SPLICE_F_NONBLOCK); n == 0 && err == nil && ready[0].Revents == 0 {
-			return unix.EAGAIN
+		if n, err := unix.Tee(fifo, scrap[1], 1, unix.SPLICE_F_NONBLOCK); n != 0 || err != nil {
+			return nil
 		}
-		return nil
+		if events, _ := unix.Poll(ready, 0); events > 0 {
+			return nil
+		}
+		return unix.EAGAIN
 	})
 }

@@ -14,10 +14,15 @@ type handover struct {
 	fd       int
 	flags    int  // those of the open call
 	truncate bool // once the caller has it
+	fifo     bool
 	// made is the name in dir of a file that was made exclusively, as a lock is.
 	made string
 	dir  int
 }
+
+// mayLinger reports whether our copy can do no harm once the caller has resumed.
+// One for writing keeps a program busy, and one of a FIFO takes a writer's message.
+func (h *handover) mayLinger() bool { return h.flags&unix.O_ACCMODE == unix.O_RDONLY && !h.fifo }
 
 // close lets go of our copy.
 func (h *handover) close(delivered bool) {

@@ -76,6 +76,7 @@ func (c *call) commit() error {
 }
 
 func (c *call) answer(r result, err error) {
+	defer c.allowForks()
 	var earlier *outcome
 	if err != nil && !errors.As(err, &earlier) {
 		earlier = c.undelivered.take(c) // its own first run may be why it failed
@@ -84,9 +85,7 @@ func (c *call) answer(r result, err error) {
 		r, err = earlier.result, nil
 	}
 	if file := r.file; file != nil && err == nil {
-		// A copy that is open for writing goes before the caller resumes, or
-		// running the file could fail as busy.
-		atOnce := c.Listener.Steady && file.flags&unix.O_ACCMODE == unix.O_RDONLY
+		atOnce := c.Listener.Steady && file.mayLinger()
 		var fd int
 		if fd, err = c.install(file, atOnce); interrupted(err) && c.undelivered.keep(c, r) {
 			return

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 	"strconv"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -71,7 +72,7 @@ func need(flags int) policy.Access {
 
 func (c *call) openNew(dir int, name string, flags, extra int, mode uint32) (r result, err error) {
 	err = c.create(func() error {
-		fd, err := unix.Openat(dir, name, flags|extra|ownFlags, mode)
+		fd, err := c.openFile(dir, name, flags|extra|ownFlags, mode)
 		r.file = &handover{fd: fd, flags: flags}
 		return err
 	})
@@ -107,7 +108,7 @@ func (c *call) openExisting(n *node, flags int, mode uint32) (result, error) {
 	if flags&unnamed != 0 {
 		return c.openNew(n.fd, ".", flags, 0, mode)
 	}
-	file, dropped := &handover{flags: flags}, unix.O_CREAT|unix.O_NOFOLLOW
+	file, dropped := &handover{flags: flags, fifo: n.is(unix.S_IFIFO)}, unix.O_CREAT|unix.O_NOFOLLOW
 	if file.truncate = flags&unix.O_TRUNC != 0 && flags&unix.O_ACCMODE != unix.O_RDONLY && n.is(unix.S_IFREG); file.truncate {
 		dropped |= unix.O_TRUNC
 	}
@@ -140,12 +141,36 @@ func (c *call) reopen(n *node, flags int) (fd int, err error) {
 		return c.openFIFO(n, flags)
 	case n.is(unix.S_IFCHR) && n.stat.Rdev == controllingTerminal:
 		return c.openOwnTerminal(flags)
+	case n.is(unix.S_IFREG):
+		return c.openFile(c.ownFD, strconv.Itoa(n.fd), flags, 0)
 	}
 	fd, err = unix.Openat(c.ownFD, strconv.Itoa(n.fd), flags, 0)
 	if err == nil && n.is(unix.S_IFCHR) && n.stat.Rdev == terminalMaker {
 		c.OwnTerminal(fd)
 	}
 	return fd, err
+}
+
+// openFile opens a regular file. If that is for writing, the keeper forks nothing
+// until the call is answered: the child's copy would keep a new program busy.
+func (c *call) openFile(dir int, name string, flags int, mode uint32) (int, error) {
+	if flags&unix.O_ACCMODE == unix.O_RDONLY {
+		return unix.Openat(dir, name, flags, mode)
+	}
+	syscall.ForkLock.RLock()
+	c.barsForks = true
+	fd, err := unix.Openat(dir, name, flags, mode)
+	if err != nil {
+		c.allowForks()
+	}
+	return fd, err
+}
+
+func (c *call) allowForks() {
+	if c.barsForks {
+		c.barsForks = false
+		syscall.ForkLock.RUnlock()
+	}
 }
 
 // openOwnTerminal opens /dev/tty as the caller means it.

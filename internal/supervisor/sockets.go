@@ -113,6 +113,8 @@ func (c *call) bind(s socket, a address) error {
 	if err := c.keepToLoopback(s); err != nil {
 		return err
 	}
+	c.sockets.placing.Lock()
+	defer c.sockets.placing.Unlock()
 	return c.bindTo(s, a)
 }
 
@@ -126,7 +128,9 @@ func (c *call) bindTo(s socket, a address) error {
 
 func (c *call) listen(fd, backlog int) error {
 	s, err := c.borrow(fd)
-	if errors.Is(err, unix.EISCONN) {
+	if errors.Is(err, unix.EISCONN) && c.sockets.canBorrow {
+		return unix.EOPNOTSUPP // it may date from before the main thread ended
+	} else if errors.Is(err, unix.EISCONN) {
 		return nil // we let go of it when it began to listen
 	}
 	if err == nil {

@@ -49,8 +49,10 @@ func (c *call) keepToLoopback(s socket) error {
 }
 
 func (c *call) listenIP(s socket, backlog int) error {
-	if listens, _ := unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN); listens == 1 {
-		return nil // it was checked then, or the host gave it; by now it could be bound anew
+	c.sockets.placing.Lock()
+	defer c.sockets.placing.Unlock()
+	if listens, _ := unix.GetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN); listens == 1 && !c.sockets.isOwnListener(s) {
+		return nil // the host gave it, and it stays as it is
 	}
 	if err := c.keepToLoopback(s); err != nil {
 		return err
@@ -82,10 +84,16 @@ func (s *Supervisor) OwnListener(fd int) {
 func (s *sockets) noteListener(fd int) {
 	const remembered = 256 // per port; more than a server has workers
 	var stat unix.Stat_t
-	if port := portOf(fd); unix.Fstat(fd, &stat) == nil {
+	if port := portOf(fd); unix.Fstat(fd, &stat) == nil && !slices.Contains(s.listeners[port], stat.Ino) {
 		known := s.listeners[port]
 		s.listeners[port] = append(known[max(0, len(known)-remembered):], stat.Ino)
 	}
+}
+
+func (s *sockets) isOwnListener(l socket) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Contains(s.listeners[portOf(l.fd)], l.inode)
 }
 
 func portOf(fd int) uint16 {
