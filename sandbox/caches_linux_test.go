@@ -134,7 +134,7 @@ func TestGuardDeniedFileInADirectoryOfTheLayer(t *testing.T) {
 // Neither a launch nor a watched change follows the moment when the mount can be made.
 func TestGuardDeniedFileInALayerThatStopsBeingBusy(t *testing.T) {
 	useDefaultCaches(t)
-	each(t, withNamespaces(), func(t *testing.T, w *world) {
+	each(t, withNamespaces(), func(_ *testing.T, w *world) {
 		w.permit("[permissions.test.filesystem.'~/.cargo']", "'sub/credentials.toml' = 'deny'")
 		w.write("../home/.cargo/", "quiet/")
 		quiet := func(name string) string { return w.path("quiet/" + name) } // a directory that is not watched

@@ -32,7 +32,7 @@ func TestGuardWhatTheHostChanges(t *testing.T) {
 func TestGuardRepositoryRemovedByTheHost(t *testing.T) {
 	each(t, everySetting(), func(t *testing.T, w *world) {
 		pause := "0"
-		if w.hasNamespaces() && !strings.HasSuffix(w.name, "denials") {
+		if w.hasNamespaces() && !strings.HasSuffix(w.name, "denials") && !strings.HasSuffix(w.name, "landlock0") {
 			pause = "20" // open is not supervised there, so the keeper ends the command
 		}
 		waiting, err := w.sandbox().Start(t.Context(), w.place(shell(": > ready; while [ -e .git ]; do sleep 0.01; done; sleep "+pause+"; echo x > .git")))
