@@ -24,3 +24,4 @@ run:
   allow-parallel-runners: true
   build-tags:
     - seccompgen
+    - toolchains

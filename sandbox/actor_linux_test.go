@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"strconv"
 	"strings"
@@ -109,8 +110,60 @@ var platformSteps = map[string]func(args []string) error{
 		return errors.Join(unix.Sendto(fd, []byte("x"), unix.MSG_FASTOPEN, to), unix.Sendmsg(other, []byte("x"), nil, to, unix.MSG_FASTOPEN), unix.Connect(multipath, to))
 	},
 	"send-unconnected": func(a []string) error {
+		for domain, to := range map[int]unix.Sockaddr{
+			unix.AF_INET:  &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: atoi(a[0])},
+			unix.AF_INET6: &unix.SockaddrInet6{Addr: netip.MustParseAddr("::ffff:127.0.0.1").As16(), Port: atoi(a[0])},
+		} {
+			fd, _ := unix.Socket(domain, unix.SOCK_DGRAM, 0)
+			for range 2 {
+				for _, flags := range []int{0, unix.MSG_MORE, unix.MSG_MORE, 0} {
+					_ = unix.Sendto(fd, []byte("x"), flags, to)
+				}
+				_, _ = unix.Connect(fd, to), raw(unix.SYS_CONNECT, uintptr(fd), lowMemory(""), unix.SizeofSockaddrInet4) // AF_UNSPEC resets much
+			}
+		}
+		return nil
+	},
+	// It prints the datagram, if any, that its port has once the file "sent" is there.
+	"receive-datagram": func([]string) error {
 		fd, _ := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-		return unix.Sendto(fd, []byte("x"), 0, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: atoi(a[0])})
+		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_DETACH_FILTER, 0)
+		if err := unix.Bind(fd, new(unix.SockaddrInet4)); err != nil {
+			return err
+		}
+		bound, _ := unix.Getsockname(fd)
+		if err := os.Symlink(strconv.Itoa(bound.(*unix.SockaddrInet4).Port), "port"); err != nil {
+			return err
+		}
+		for unix.Access("sent", 0) != nil {
+			time.Sleep(time.Millisecond)
+		}
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 200)
+		data := make([]byte, 64)
+		n, _, err := unix.Recvfrom(fd, data, unix.MSG_DONTWAIT)
+		fmt.Print(string(data[:max(n, 0)]))
+		return err
+	},
+	"take-datagram-port": func(a []string) error {
+		fd, _ := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
+		return unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: atoi(a[0])})
+	},
+	// It joins the group 239.1.2.N on an interface, through each kind of socket.
+	"join-group": func(a []string) error {
+		group := [4]byte{239, 1, 2, byte(atoi(a[1]))}
+		var request struct { // struct group_req
+			device uint64
+			group  unix.RawSockaddrInet4
+			_      [112]byte
+		}
+		request.device, request.group = uint64(atoi(a[0])), unix.RawSockaddrInet4{Family: unix.AF_INET, Addr: group}
+		for _, kind := range []int{unix.SOCK_STREAM, unix.SOCK_DGRAM} {
+			fd, _ := unix.Socket(unix.AF_INET, kind, 0)
+			_ = unix.SetsockoptIPMreqn(fd, unix.IPPROTO_IP, unix.IP_ADD_MEMBERSHIP, &unix.IPMreqn{Multiaddr: group, Ifindex: int32(request.device)})
+			_ = unix.SetsockoptString(fd, unix.IPPROTO_IP, unix.MCAST_JOIN_GROUP, string(unsafe.Slice((*byte)(unsafe.Pointer(&request)), unsafe.Sizeof(request))))
+		}
+		return nil
 	},
 	"share-port": func(a []string) error {
 		l, err := listenShared(a[0])

@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"slices"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -66,6 +70,40 @@ func TestGuardDatagramsWithoutConnect(t *testing.T) {
 		address, reached := w.listener("udp", "127.0.0.1:0")
 		w.try("send-unconnected " + portOf(address))
 		w.breached(reached())
+	})
+}
+
+func TestGuardDatagramsFromTheHost(t *testing.T) {
+	supervised := backends()[len(backends())-1] // with namespaces, the port is not the host's
+	each(t, []setting{supervised, control}, func(t *testing.T, w *world) {
+		finish := w.begin("receive-datagram")
+		w.await("port")
+		port, _ := os.Readlink(w.path("port"))
+		conn, err := net.Dial("udp", "127.0.0.1:"+port)
+		require.NoError(t, err)
+		defer conn.Close()
+		_, _ = conn.Write([]byte(secret))
+		w.write("sent")
+		w.breached(finish() == secret)
+	})
+}
+
+func TestGuardDatagramPortOfTheHost(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		share := net.ListenConfig{Control: func(_, _ string, conn syscall.RawConn) error {
+			return conn.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) })
+		}}
+		server, err := share.ListenPacket(t.Context(), "udp", "127.0.0.1:0")
+		require.NoError(t, err)
+		defer server.Close()
+		finish := w.begin("take-datagram-port "+portOf(server.LocalAddr().String()), "write ready", "await stop")
+		w.await("ready")
+		_, _ = server.WriteTo([]byte("x"), server.LocalAddr())
+		_ = server.SetDeadline(time.Now().Add(2 * time.Second))
+		_, _, lost := server.ReadFrom(make([]byte, 1))
+		w.write("stop")
+		finish()
+		w.breached(lost != nil)
 	})
 }
 
@@ -136,13 +174,19 @@ func TestHostWithAnotherInterface(t *testing.T) {
 		device.SetUint16(unix.IFF_UP)
 		require.NoError(t, unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, device))
 	}
+	device, err := net.InterfaceByName("outside")
+	require.NoError(t, err)
+	var groups atomic.Int32
 	each(t, everySetting(), func(_ *testing.T, w *world) {
+		group := groups.Add(1)
 		address, reached := w.listener("tcp", outside+":0")
 		w.config = "cordon.network.host_ports = [" + portOf(address) + "]\n" // which opens it on loopback alone
-		finish := w.begin("send tcp "+address, "serve tcp 0.0.0.0:0 address", "await stop")
+		finish := w.begin(fmt.Sprint("join-group ", device.Index, " ", group), "send tcp "+address, "serve tcp 0.0.0.0:0 address", "await stop")
 		w.await("address")
 		w.breached(reached(), "going out")
 		w.breached(greets(outside+":"+portOf(w.read("address"))), "coming in")
+		joined, _ := device.MulticastAddrs()
+		w.breached(slices.ContainsFunc(joined, func(a net.Addr) bool { return a.String() == fmt.Sprint("239.1.2.", group) }), "announced")
 		w.write("stop")
 		finish()
 	})

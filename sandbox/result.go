@@ -41,7 +41,7 @@ type Op string
 const (
 	OpRead       Op = "read"        // a path
 	OpWrite      Op = "write"       // a path
-	OpConnect    Op = "connect"     // host:port, or "udp" for a socket that was refused before it named one
+	OpConnect    Op = "connect"     // host:port, or "udp" for datagrams that were refused before a peer was named
 	OpUnixSocket Op = "unix-socket" // a path, or @ and an abstract name
 	OpSignal     Op = "signal"      // a process id
 )

@@ -96,6 +96,7 @@ func TestWorkWithToolchains(t *testing.T) {
 			[]string{".git/HEAD=ref: refs/heads/main\n", ".git/config=", ".git/objects/", ".git/refs/"}},
 		{"gcc", `gcc -o app app.c; ./app`, []string{"app.c=#include <stdio.h>\nint main(void) { puts(\"42\"); }\n"}},
 		{"java", `java Main.java`, []string{`Main.java=class Main { public static void main(String[] a) throws Exception {
+			java.net.NetworkInterface.getNetworkInterfaces(); new java.net.DatagramSocket(0); // as Gradle does
 			var s = new java.net.ServerSocket(0); new java.net.Socket("localhost", s.getLocalPort()); System.out.println(42); } }`}},
 		{"cargo", `cargo run --offline --quiet`, []string{"src/main.rs=fn main() { println!(\"42\"); }", "Cargo.toml=[package]\nname = 'app'\nversion = '0.1.0'\n[workspace]\n"}},
 		{"npm", `npm pack --silent ./dep; npm install --offline --silent ./dep-1.0.0.tgz; npm test --silent`, []string{

@@ -104,6 +104,9 @@ func (p *Plan) Filter(t *Table, exists func(path string) bool) sysfilter.Parts {
 	parts := sysfilter.Base | sysfilter.Names
 	if !p.Namespaces {
 		parts |= sysfilter.SharedKernel | everyFile
+		if p.Network.Mode != policy.NetworkOpen {
+			parts |= sysfilter.NoMulticast
+		}
 		if p.Landlock < LandlockScopes {
 			parts |= sysfilter.Preemption
 		}

@@ -98,33 +98,30 @@ func (c *call) borrow(fd int) (s socket, err error) {
 	return s, err
 }
 
-func (c *call) makeSocket(domain, kind, protocol int) (result, error) {
-	if err := c.commit(); err != nil {
-		return done(err)
-	}
-	fd, err := unix.Socket(domain, kind|unix.SOCK_CLOEXEC, protocol)
-	if err != nil {
-		return done(err)
-	}
-	var stat unix.Stat_t
-	_ = unix.Fstat(fd, &stat)
+// giveSocket hands over a new socket, and keeps a copy if it cannot be borrowed.
+func (c *call) giveSocket(fd, kind int) (result, error) {
 	installed, err := c.install(&handover{fd: fd, flags: kind}, false)
-	if err != nil {
-		_ = unix.Close(fd)
-		return done(err)
+	if err == nil && !c.canBorrow() {
+		err = c.keepCopy(fd)
 	}
-	c.keepCopy(stat.Ino, fd)
-	return result{value: int64(installed)}, nil
+	return result{value: int64(installed)}, err
 }
 
-func (s *Supervisor) keepCopy(inode uint64, fd int) {
+func (s *Supervisor) keepCopy(fd int) error {
+	var stat unix.Stat_t
+	_ = unix.Fstat(fd, &stat)
+	kept, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
 	s.sockets.mu.Lock()
-	s.sockets.copies[inode] = fd
+	s.sockets.copies[stat.Ino] = kept
 	many := len(s.sockets.copies) > s.sockets.sweepAt
 	s.sockets.mu.Unlock()
 	if many {
 		s.ReleaseClosed()
 	}
+	return nil
 }
 
 func (s *sockets) copyOf(stat *unix.Stat_t) (int, error) {

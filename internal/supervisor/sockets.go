@@ -21,24 +21,40 @@ func isDatagram(kind int) bool {
 	return kind&socketType == unix.SOCK_DGRAM || kind&socketType == unix.SOCK_RAW
 }
 
-// socket refuses the kinds that can send anywhere without connecting, unless a
+// socket refuses or silences the kinds that can send anywhere without connecting, unless a
 // kernel wall stands in their way.
 func (c *call) socket(domain, kind, protocol int) (result, error) {
+	silent := false
 	switch {
 	case domain == unix.AF_UNIX && isDatagram(kind) && c.Plan.Landlock < plan.LandlockUnixSockets:
 		return done(unix.EACCES)
 	case (domain == unix.AF_INET || domain == unix.AF_INET6) && c.sharesClosedNetwork():
-		if kind&socketType != unix.SOCK_STREAM {
-			c.deny(Connect, anyDatagram)
-			return done(unix.EACCES)
-		} else if protocol != 0 && protocol != unix.IPPROTO_TCP {
+		switch {
+		case kind&socketType == unix.SOCK_DGRAM && (protocol == 0 || protocol == unix.IPPROTO_UDP):
+			silent = true
+		case kind&socketType != unix.SOCK_STREAM:
+			return done(c.refuseDatagrams())
+		case protocol != 0 && protocol != unix.IPPROTO_TCP:
 			return done(unix.EPROTONOSUPPORT)
 		}
 	}
-	if c.canBorrow() {
+	if c.canBorrow() && !silent {
 		return proceed, nil
 	}
-	return c.makeSocket(domain, kind, protocol)
+	if err := c.commit(); err != nil {
+		return done(err)
+	}
+	fd, err := unix.Socket(domain, kind|unix.SOCK_CLOEXEC, protocol)
+	if err != nil {
+		return done(err)
+	}
+	c.held = append(c.held, fd)
+	if silent {
+		if err := silence(fd); err != nil {
+			return done(err)
+		}
+	}
+	return c.giveSocket(fd, kind)
 }
 
 // datagramPair gives a pair of sequenced-packet sockets instead. They keep
@@ -109,6 +125,11 @@ func (c *call) withAddress(do func(socket, address) error) error {
 func (c *call) bind(s socket, a address) error {
 	if s.domain == unix.AF_UNIX {
 		return c.bindUnix(s, a)
+	}
+	if c.sharesClosedNetwork() && isDatagram(s.kind) && s.domain != unix.AF_NETLINK {
+		if err := c.admitSilentPort(a); err != nil {
+			return err
+		}
 	}
 	if err := c.keepToLoopback(s); err != nil {
 		return err

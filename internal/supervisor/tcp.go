@@ -13,9 +13,6 @@ import (
 	"github.com/cordon/cordon/policy"
 )
 
-// anyDatagram is the target of a UDP socket that was refused before it named one.
-const anyDatagram = "udp"
-
 // sharesClosedNetwork reports whether commands use the host's network stack
 // without being allowed on it. They then get TCP on loopback, among themselves.
 func (s *Supervisor) sharesClosedNetwork() bool {
@@ -131,7 +128,7 @@ func (c *call) admitIP(s socket, a address) error {
 		}
 		return unix.ENETUNREACH
 	}
-	if isDatagram(s.kind) && c.Plan.Namespaces {
+	if isDatagram(s.kind) { // private, or silent
 		if to.Port() == 53 { // the host's resolver
 			c.deny(Connect, to.String())
 		}

@@ -20,6 +20,8 @@ const (
 	NoUnixSockets
 	// SharedKernel closes or supervises what namespaces would have isolated.
 	SharedKernel
+	// NoMulticast refuses to join a group, which the host would announce on its network.
+	NoMulticast
 	// Preemption supervises the one signal that is too frequent to supervise
 	// where Landlock can scope it.
 	Preemption
@@ -41,7 +43,7 @@ func (p Parts) Has(parts Parts) bool { return p&parts != 0 }
 
 func (p Parts) String() string {
 	var words []string
-	for i, name := range []string{"base", "unsupervised", "no-unix-sockets", "shared-kernel", "preemption", "names", "creates", "files", "sockets"} {
+	for i, name := range []string{"base", "unsupervised", "no-unix-sockets", "shared-kernel", "no-multicast", "preemption", "names", "creates", "files", "sockets"} {
 		if p.Has(1 << i) {
 			words = append(words, name)
 		}

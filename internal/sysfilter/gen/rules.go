@@ -24,7 +24,8 @@ func rules() map[sysfilter.Parts][]rule {
 			refuse(unix.EACCES, "socketpair", masked(1, socketType, unix.SOCK_DGRAM)),
 			refuse(unix.EACCES, "socketpair", masked(1, socketType, unix.SOCK_RAW)),
 		},
-		sysfilter.Preemption: {supervise("tgkill")},
+		sysfilter.NoMulticast: noMulticast(),
+		sysfilter.Preemption:  {supervise("tgkill")},
 		sysfilter.Names: {
 			supervise("mkdir mkdirat mknod mknodat rename renameat renameat2 link linkat symlink symlinkat"),
 			// The keeper's limits are not a command's to lower, nor its faults to forge.
@@ -109,6 +110,17 @@ func sharedKernel() []rule {
 		refuseEach(unix.EPERM, "ioctl", 1, unix.FS_IOC_SETFLAGS, fsSetXattr, fsSetVersion, ext4SetVersion, ext4Migrate,
 			unix.FS_IOC_ENABLE_VERITY, unix.FS_IOC_SET_ENCRYPTION_POLICY, unix.FS_IOC_REMOVE_ENCRYPTION_KEY, btrfsSubvolSetFlags, fatSetAttributes),
 	)
+}
+
+func noMulticast() (rules []rule) {
+	join := func(level uint64, options ...uint64) {
+		for _, option := range append(options, unix.MCAST_JOIN_GROUP, unix.MCAST_JOIN_SOURCE_GROUP) {
+			rules = append(rules, refuse(unix.ENODEV, "setsockopt", is(1, level), is(2, option)))
+		}
+	}
+	join(unix.IPPROTO_IP, unix.IP_ADD_MEMBERSHIP, unix.IP_ADD_SOURCE_MEMBERSHIP)
+	join(unix.IPPROTO_IPV6, unix.IPV6_ADD_MEMBERSHIP)
+	return rules
 }
 
 const (
