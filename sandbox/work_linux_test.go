@@ -88,13 +88,15 @@ func findRust() string {
 }
 
 func TestWorkWithToolchains(t *testing.T) {
+	const answerInC = "app.c=#include <stdio.h>\nint main(void) { puts(\"42\"); }\n"
 	for _, c := range []struct {
 		tool, script string
 		files        []string
 	}{
 		{"git", `git status --porcelain; git init -q new; cd new; git -c user.name=n -c user.email=e commit -qm 42 --allow-empty; git log --format=%s`,
 			[]string{".git/HEAD=ref: refs/heads/main\n", ".git/config=", ".git/objects/", ".git/refs/"}},
-		{"gcc", `gcc -o app app.c; ./app`, []string{"app.c=#include <stdio.h>\nint main(void) { puts(\"42\"); }\n"}},
+		{"gcc", `gcc -o app app.c; ./app`, []string{answerInC}},
+		{"ccache", `XDG_RUNTIME_DIR=$HOME ccache gcc -c app.c; gcc -o app app.o; ./app`, []string{"../home/ccache-tmp/", answerInC}},
 		{"java", `java Main.java`, []string{`Main.java=class Main { public static void main(String[] a) throws Exception {
 			java.net.NetworkInterface.getNetworkInterfaces(); new java.net.DatagramSocket(0); // as Gradle does
 			var s = new java.net.ServerSocket(0); new java.net.Socket("localhost", s.getLocalPort()); System.out.println(42); } }`}},

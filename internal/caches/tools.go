@@ -41,6 +41,7 @@ func tools(at policy.Locations, npm redirect) []tool {
 		usual("maven", "", at.Home, ".m2", maven),
 		usual("pip", "PIP_CACHE_DIR", userCache, "pip", unlayered),
 		usual("uv", "UV_CACHE_DIR", userCache, "uv", nil),
+		usual("ccache", "CCACHE_DIR", userCache, "ccache", ccache),
 	}
 }
 
@@ -107,6 +108,11 @@ func gradle(c *Cache, own string, _ bool) {
 		c.Redirected = append(c.Redirected, variable("GRADLE_RO_DEP_CACHE", filepath.Join(c.Host, "caches")))
 		link(own, c.Host, "gradle.properties")
 	}
+}
+
+// ccache stands in for the compiler on some systems, and fails if it cannot write.
+func ccache(c *Cache, own string, _ bool) {
+	c.Layerable, c.Redirected = false, append(c.Redirected, variable("CCACHE_TEMPDIR", filepath.Join(own, "tmp")))
 }
 
 // unlayered is for a cache that is no use offline.
