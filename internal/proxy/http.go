@@ -49,7 +49,24 @@ func (s *Server) setUpHTTP() {
 		Transport:     s.transport,
 		FlushInterval: -1,
 		ErrorLog:      quiet,
-		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { httpError(w, err) },
+		ModifyResponse: func(resp *http.Response) error {
+			if resp.StatusCode != http.StatusSwitchingProtocols {
+				closeAfterUpload(resp.Header, resp.Request)
+			}
+			return nil
+		},
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			closeAfterUpload(w.Header(), r)
+			httpError(w, err)
+		},
+	}
+}
+
+// closeAfterUpload makes a request with a body the last of its connection. In full duplex, net/http
+// cannot go on to the next request if the answer ends before the body does.
+func closeAfterUpload(answer http.Header, r *http.Request) {
+	if r.ContentLength != 0 {
+		answer.Set("Connection", "close")
 	}
 }
 
@@ -92,6 +109,8 @@ func (s *Server) forward(w http.ResponseWriter, r *http.Request, req request) {
 		httpError(w, err)
 		return
 	}
+	// Otherwise net/http discards the rest of an upload once the answer starts.
+	_ = http.NewResponseController(w).EnableFullDuplex()
 	w.Header()["Content-Type"] = nil // the origin's or none, never a guess
 	s.forwarder.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), routeKey{}, route)))
 }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/tls"
@@ -39,6 +40,25 @@ func TestForwardingIsTransparent(t *testing.T) {
 	require.NoError(t, err)
 	assert.Regexp(t, `(?s)^HTTP/1.1 200 .*\r\n\r\n<html>$`, string(response))
 	assert.NotContains(t, string(response), "Content-Type")
+}
+
+func TestAnAnswerDoesNotCutAnUpload(t *testing.T) {
+	w := newWorld(t, allowA)
+	w.web(t, 80, func(w http.ResponseWriter, r *http.Request) {
+		control := http.NewResponseController(w)
+		assert.NoError(t, control.EnableFullDuplex())
+		assert.NoError(t, control.Flush())
+		_, _ = io.Copy(w, r.Body)
+	})
+	conn := w.send(t, "PUT http://a.test/ HTTP/1.1\r\nHost: a.test\r\nContent-Length: 10\r\n\r\nfirst")
+	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	require.NoError(t, err)
+	defer resp.Body.Close()
+	fmt.Fprint(conn, " last")
+	echoed, err := io.ReadAll(resp.Body)
+	require.NoError(t, err)
+	assert.Equal(t, "first last", string(echoed))
+	assert.True(t, resp.Close)
 }
 
 func TestEachRequestOfAConnectionIsJudged(t *testing.T) {
