@@ -123,10 +123,23 @@ func rewrite(r *httputil.ProxyRequest) {
 	if r.In.URL.Port() == "" {
 		r.Out.Host = r.Out.Host[:strings.LastIndexByte(r.Out.Host, ':')]
 	}
-	r.Out.URL.RawQuery = r.In.URL.RawQuery
+	r.Out.URL.RawPath, r.Out.URL.RawQuery = escapedPath(r.In.URL), r.In.URL.RawQuery
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 		r.Out.Header[name] = r.In.Header[name]
 	}
+}
+
+// escapedPath keeps the client's escapes. Left to itself, net/url spells a path anew if it has a
+// bare character such as "|", and so turns %2F into a slash.
+func escapedPath(u *url.URL) string {
+	if u.RawPath == u.EscapedPath() {
+		return u.RawPath
+	}
+	parts := strings.Split(u.RawPath, "%")
+	for i, part := range parts {
+		parts[i] = (&url.URL{Path: part}).EscapedPath()
+	}
+	return strings.Join(parts, "%")
 }
 
 func proxyUser(r *http.Request) string {

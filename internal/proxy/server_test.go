@@ -42,6 +42,17 @@ func TestForwardingIsTransparent(t *testing.T) {
 	assert.NotContains(t, string(response), "Content-Type")
 }
 
+func TestAnEscapedSlashStaysEscaped(t *testing.T) {
+	w := newWorld(t, allowA)
+	w.web(t, 80, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) })
+	for sent, want := range map[string]string{"/a%2Fb|c": "/a%2Fb%7Cc", "/é/%2f%25": "/%C3%A9/%2f%25", "/a%2F[1]": "/a%2F[1]", "/a%20b": "/a%20b"} {
+		response, err := io.ReadAll(w.send(t, "GET http://a.test"+sent+" HTTP/1.0\r\n\r\n"))
+		require.NoError(t, err)
+		_, got, _ := strings.Cut(string(response), "\r\n\r\n")
+		assert.Equal(t, want, got)
+	}
+}
+
 func TestAnAnswerDoesNotCutAnUpload(t *testing.T) {
 	w := newWorld(t, allowA)
 	w.web(t, 80, func(w http.ResponseWriter, r *http.Request) {
