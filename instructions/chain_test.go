@@ -54,6 +54,11 @@ func TestEverySourceIsAccountedFor(t *testing.T) {
 	assert.Equal(t, "4 of its 7 bytes do not fit project_doc_max_bytes (18)", chain.Sources[5].Reason)
 }
 
+func TestASourceIsSafeToLog(t *testing.T) {
+	s := instructions.Source{Path: "a\x1b[2J\nb", Status: instructions.Refused, Reason: "c\rd"}
+	assert.Equal(t, `a\x1b[2J\nb: refused: c\rd`, s.String())
+}
+
 func TestEachLoadReadsAfresh(t *testing.T) {
 	tr := newRepo(t, "repo", nil)
 	p := tr.policy()

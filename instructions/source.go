@@ -1,6 +1,6 @@
 package instructions
 
-import "fmt"
+import "github.com/cordon/cordon/internal/escape"
 
 // Source accounts for one file that was found.
 type Source struct {
@@ -21,11 +21,13 @@ func (s Source) Lost() bool {
 	return s.Status != Included && s.Status != Shadowed && s.Status != Empty
 }
 
+// String returns one line that is safe for a terminal, whatever a project calls its directories.
 func (s Source) String() string {
-	if s.Reason == "" {
-		return fmt.Sprintf("%s: %s", s.Path, s.Status)
+	text := s.Path + ": " + string(s.Status)
+	if s.Reason != "" {
+		text += ": " + s.Reason
 	}
-	return fmt.Sprintf("%s: %s: %s", s.Path, s.Status, s.Reason)
+	return escape.Line(text)
 }
 
 // Scope says why a file was looked for.
