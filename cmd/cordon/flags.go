@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -128,5 +129,11 @@ func printJSON(w io.Writer, v any) error {
 }
 
 // printable escapes what a terminal would obey in a file's or a key's name.
-// Line feeds stay.
-func printable(s string) string { return escape.Text(s) }
+// Line feeds and tabs stay.
+func printable(s string) string {
+	columns := strings.Split(s, "\t")
+	for i, column := range columns {
+		columns[i] = escape.Text(column)
+	}
+	return strings.Join(columns, "\t")
+}

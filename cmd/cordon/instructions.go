@@ -94,11 +94,7 @@ func printText(w io.Writer, text string) error {
 		return nil
 	}
 	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		columns := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\t")
-		for i, column := range columns {
-			columns[i] = printable(column)
-		}
-		text = strings.Join(columns, "\t")
+		text = printable(strings.ReplaceAll(text, "\r\n", "\n"))
 	}
 	_, err := fmt.Fprintln(w, text)
 	return err

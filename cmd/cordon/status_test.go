@@ -42,7 +42,7 @@ func TestBadInputExitsTwo(t *testing.T) {
 	enterFixture(t, "")
 	for args, want := range map[string]string{
 		"status -s rw": `"rw"`, "status --yolo -s read-only": "--yolo", "status --bogus": "--bogus",
-		"status -C absent": `"absent"`, "stats": "status", "trust -C . .": "both",
+		"status -C absent": `"absent"`, "stats": "\n\tstatus", "trust -C . .": "both",
 		"status --sandbox=": `--sandbox: got ""`, "trust --cd=": `--cd: got ""`,
 	} {
 		stdout, stderr, status := invoke(strings.Fields(args)...)
