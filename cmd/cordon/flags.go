@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
+	"unicode/utf16"
 
 	"github.com/spf13/cobra"
 
@@ -120,12 +122,27 @@ func (g *globals) warn(message string) {
 	fmt.Fprintln(g.root.ErrOrStderr(), "cordon: warning:", printable(message))
 }
 
-// printJSON writes v as --json promises.
+// printJSON writes v as --json promises. It also escapes the control
+// characters that JSON allows in a string, since a terminal obeys some.
 func printJSON(w io.Writer, v any) error {
-	enc := json.NewEncoder(w)
+	var encoded, escaped strings.Builder
+	enc := json.NewEncoder(&encoded)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", "  ")
-	return enc.Encode(v)
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	for _, r := range encoded.String() {
+		if r == '\n' || unicode.IsGraphic(r) {
+			escaped.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&escaped, `\u%04x`, unit)
+		}
+	}
+	_, err := io.WriteString(w, escaped.String())
+	return err
 }
 
 // printable escapes what a terminal would obey in a file's or a key's name.

@@ -48,6 +48,16 @@ nested`)
 	assert.Contains(t, stderr, "project_doc_max_bytes")
 }
 
+func TestJSONCannotDriveATerminal(t *testing.T) {
+	const text = "é\u009b2J\x7f\u202e\U000e0041\\\u009b\n."
+	enterFixture(t, "-- repo/AGENTS.md --\n"+text)
+	stdout, _, _ := invoke("instructions", "--json")
+	assert.Contains(t, stdout, `"é\u009b2J\u007f\u202e\udb40\udc41\\\u009b\n."`)
+	var chain instructions.Chain
+	require.NoError(t, json.Unmarshal([]byte(stdout), &chain))
+	assert.Equal(t, text, chain.Text)
+}
+
 func TestInitCommand(t *testing.T) {
 	root := enterFixture(t, `
 -- home/.codex/config.toml --
