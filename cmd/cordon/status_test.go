@@ -117,6 +117,24 @@ func TestTrustCommand(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(string(text), "trust_level"))
 }
 
+func TestBadInputRecordsNoTrust(t *testing.T) {
+	root := enterFixture(t, "-- repo/.codex/config.toml --\nbroken")
+	for args, want := range map[string]string{
+		"-s rw": `"rw"`, "-p absent": `"absent"`, "-c novalue": `"novalue"`, "--yolo -a never": "--yolo",
+		"absent": `cordon: "absent" is not a directory`,
+	} {
+		_, stderr, status := invoke(strings.Fields("trust " + args)...)
+		assert.Equal(t, exitBadInput, status, args)
+		assert.Contains(t, stderr, want)
+		assert.NoFileExists(t, filepath.Join(root, "home", ".codex", "config.toml"))
+	}
+	// A broken project is no obstacle, least of all to revoking.
+	for _, args := range []string{"trust", "trust --revoke"} {
+		_, stderr, status := invoke(strings.Fields(args)...)
+		assert.Zero(t, status, stderr)
+	}
+}
+
 func TestCompletionListsProfiles(t *testing.T) {
 	enterFixture(t, "-- home/.codex/work.config.toml --\n")
 	stdout, _, _ := invoke(cobra.ShellCompRequestCmd, "status", "-p", "")

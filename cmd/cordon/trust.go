@@ -24,7 +24,7 @@ their settings, rules and hooks, and can turn the sandbox off. Read them first.`
 			if err := g.checkNotEmpty(); err != nil {
 				return err
 			}
-			opts, level := g.options, policy.Trusted
+			opts, level := &g.options, policy.Trusted
 			if revoke {
 				level = policy.Untrusted
 			}
@@ -36,11 +36,20 @@ their settings, rules and hooks, and can turn the sandbox off. Read them first.`
 					return errors.New(`"" is not a directory`)
 				}
 			}
-			dir, err := policy.SetTrust(cmd.Context(), opts, level)
+			if _, err := g.loadQuietly(); err != nil {
+				if bad, ok := errors.AsType[*policy.Error](err); ok && bad.Origin.Key == "--cd" && len(args) > 0 {
+					return bad.Err // nobody typed --cd
+				}
+				// Only a bad flag stops this: a project with a broken file can still be distrusted.
+				if _, withoutFlags := policy.Load(policy.Options{Dir: opts.Dir}); withoutFlags == nil {
+					return err
+				}
+			}
+			dir, err := policy.SetTrust(cmd.Context(), *opts, level)
 			if err != nil {
 				return err
 			}
-			if p, err := policy.Load(opts); err != nil {
+			if p, err := policy.Load(*opts); err != nil {
 				g.warn(err.Error())
 			} else if p.Trust() != level {
 				g.warn("another layer overrides this; see cordon status")
