@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -116,6 +117,17 @@ func (g *globals) checkNotEmpty() error {
 		}
 	}
 	return nil
+}
+
+// typedPath reads an argument as -C and --add-dir are read. Not every shell expands ~.
+func typedPath(p *policy.Policy, path string) (string, error) {
+	if path == "" {
+		return "", errors.New(`"" is not a path`)
+	}
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		return p.Locations().Home + rest, nil
+	}
+	return path, nil
 }
 
 func (g *globals) warn(message string) {

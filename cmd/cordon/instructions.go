@@ -50,7 +50,11 @@ func newInstructionsCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, path := range touched {
+			for _, typed := range touched {
+				path, err := typedPath(p, typed)
+				if err != nil {
+					return err
+				}
 				if _, err := chain.Extend(path); err != nil {
 					return err
 				}

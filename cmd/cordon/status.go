@@ -209,9 +209,13 @@ func (s status) printNetwork(c columns) {
 
 func printVerdicts(w io.Writer, p *policy.Policy, paths []string, asJSON bool) error {
 	var verdicts []verdict
-	for _, path := range paths {
+	for _, typed := range paths {
+		path, err := typedPath(p, typed)
+		if err != nil {
+			return err
+		}
 		e := p.Check(path)
-		verdicts = append(verdicts, verdict{Path: path, Access: e.Access, Entry: e})
+		verdicts = append(verdicts, verdict{Path: typed, Access: e.Access, Entry: e})
 	}
 	if asJSON {
 		return printJSON(w, verdicts)

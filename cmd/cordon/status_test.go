@@ -102,6 +102,20 @@ cordon.network.host_ports = [5432]
 	assert.Regexp(t, `^ +read +\.codex/x .*protected name.*\n +write +new\\x1b\[2J `, stdout)
 }
 
+func TestPathsAsTyped(t *testing.T) {
+	enterFixture(t, "-- home/app/db/AGENTS.md --\nnested")
+	stdout, _, _ := invoke("status", "~/.ssh", "~x/.ssh")
+	assert.Regexp(t, `^ +deny +~/\.ssh .*\n +read +~x/\.ssh `, stdout)
+	stdout, _, _ = invoke("instructions", "-C", "~/app", "--for", "~/app/db/x.sql")
+	assert.Equal(t, "nested\n", stdout)
+
+	for _, args := range [][]string{{"status", ""}, {"instructions", "--for", ""}} {
+		_, stderr, status := invoke(args...)
+		assert.Equal(t, exitBadInput, status)
+		assert.Contains(t, stderr, `"" is not a path`)
+	}
+}
+
 func TestTrustCommand(t *testing.T) {
 	root := enterFixture(t, "-- repo/.codex/config.toml --\napproval_policy = 'never'\n")
 	stdout, _, status := invoke("trust")
