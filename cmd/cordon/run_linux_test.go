@@ -37,6 +37,7 @@ func TestRunAndDoctor(t *testing.T) {
 		`run --bad true 2>&-; echo $?; run -a bad true 2>&-; echo $?`:       "125\n125\n",
 		`run --backend bad true; echo $?`:                                   "cordon: sandbox: Linux has no backend \"bad\"; leave the choice to New\n125\n",
 		`run -- cat <(echo piped)`:                                          "piped\n",
+		`run -- cat /proc/self/fd/11 11< <(echo zsh)`:                       "zsh\n",
 		`run -- sh -c 'echo x >&5' 5> ../leak 2>/dev/null; cat ../leak`:     "",
 		`run -- sh -c 'echo x > /dev/stdout' > ../log; cat ../log`:          "x\n",
 		`run -- sh -c 'sleep 30 & echo left' | cat`:                         "left\n",

@@ -23,7 +23,10 @@ func inheritShell(cmd *exec.Cmd, p *policy.Policy) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	}
 	for _, arg := range cmd.Args {
-		_, number, _ := strings.Cut(arg, "/dev/fd/")
+		_, number, found := strings.Cut(arg, "/dev/fd/")
+		if !found {
+			_, number, _ = strings.Cut(arg, "/proc/self/fd/") // as zsh spells it on Linux
+		}
 		fd, err := strconv.Atoi(number)
 		var stat unix.Stat_t
 		if err != nil || fd < 3 || unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFIFO {
