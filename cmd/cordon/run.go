@@ -95,7 +95,17 @@ func (f *runFlags) run(ctx context.Context, p *policy.Policy, args []string) (sa
 	}
 	defer sb.Close()
 	<-listening
-	process, err := sb.Start(ctx, commandFor(p, args))
+	return runRelaying(ctx, sb, commandFor(p, args), signals)
+}
+
+// runRelaying runs cmd and passes signals to it, unless one has come already.
+func runRelaying(ctx context.Context, sb *sandbox.Sandbox, cmd *exec.Cmd, signals <-chan os.Signal) (sandbox.Result, error) {
+	select {
+	case sig := <-signals:
+		return sandbox.Result{ExitCode: -1, Signal: sig.(syscall.Signal)}, nil
+	default:
+	}
+	process, err := sb.Start(ctx, cmd)
 	if err != nil {
 		return sandbox.Result{}, err
 	}

@@ -6,10 +6,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/policy/policytest"
+	"github.com/cordon/cordon/sandbox"
 )
 
 func TestRunAndDoctor(t *testing.T) {
@@ -53,4 +58,17 @@ func TestRunAndDoctor(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(bash("cordon doctor --json --backend supervised")), &d))
 	assert.EqualValues(t, "supervised", d.Backend)
 	assert.NotEmpty(t, d.Missing)
+}
+
+func TestNothingStartsAfterASignal(t *testing.T) {
+	f := policytest.Load(t, "", policy.Options{Mode: policy.ReadOnly})
+	sb, err := sandbox.New(f.Policy)
+	require.NoError(t, err)
+	defer sb.Close()
+	signals := make(chan os.Signal, 1)
+	signals <- syscall.SIGINT
+	// An attempt to start this program would be an error.
+	res, err := runRelaying(t.Context(), sb, exec.Command(f.Path("absent")), signals)
+	require.NoError(t, err)
+	assert.Equal(t, syscall.SIGINT, res.Signal)
 }
