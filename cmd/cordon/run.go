@@ -94,6 +94,9 @@ func (f *runFlags) run(ctx context.Context, p *policy.Policy, args []string) (sa
 		return sandbox.Result{}, err
 	}
 	defer sb.Close()
+	if err := os.Chdir(p.Dir()); err != nil { // where the relative entries of PATH start
+		return sandbox.Result{}, err
+	}
 	<-listening
 	return runRelaying(ctx, sb, commandFor(p, args), signals)
 }
