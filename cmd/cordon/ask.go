@@ -31,7 +31,7 @@ func (f *runFlags) runAsking(ctx context.Context, g *globals, p *policy.Policy, 
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	l := &launcher{policy: p}
+	l := new(launcher)
 	signals := make(chan os.Signal, 16)
 	catchSignals(signals)
 	defer signal.Stop(signals)
@@ -57,7 +57,6 @@ func (i interruption) Error() string { return i.String() }
 
 // launcher starts each run of a command as a shell would have.
 type launcher struct {
-	policy     *policy.Policy
 	running    atomic.Pointer[sandbox.Process]
 	pipesSpent bool
 }
@@ -66,7 +65,7 @@ func (l *launcher) launch(ctx context.Context, sb *sandbox.Sandbox, cmd *exec.Cm
 	if l.pipesSpent {
 		return sandbox.Result{}, errors.New("the command cannot run again, having used the pipe of a <(...); grant the access with --add-dir")
 	}
-	inheritShell(cmd, l.policy)
+	inheritShell(cmd)
 	if l.pipesSpent = cmd.ExtraFiles != nil; sb.Report().Backend == sandbox.Unconfined {
 		cmd.SysProcAttr = nil // it stays in the terminal's foreground group
 	}

@@ -46,7 +46,8 @@ func newRunCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command confined, and end as it did",
-		Long: `Run a command confined, and end as it did. Whatever it leaves running is ended.
+		Long: `Run a command confined, and end as it did. Whatever it leaves running is ended,
+unless it has full access.
 
 The status is 125 if cordon itself fails, 126 if the command cannot be run and
 127 if it is not found.`,
@@ -108,6 +109,10 @@ func runRelaying(ctx context.Context, sb *sandbox.Sandbox, cmd *exec.Cmd, signal
 		return sandbox.Result{ExitCode: -1, Signal: sig.(syscall.Signal)}, nil
 	default:
 	}
+	if canBecome && sb.Report().Backend == sandbox.Unconfined {
+		return sandbox.Result{}, become(sb, cmd)
+	}
+	inheritShell(cmd)
 	process, err := sb.Start(ctx, cmd)
 	if err != nil {
 		return sandbox.Result{}, err
@@ -135,7 +140,6 @@ func commandFor(p *policy.Policy, args []string) *exec.Cmd {
 	if errors.Is(cmd.Err, exec.ErrDot) { // a shell would run it, and it runs confined
 		cmd.Err = nil
 	}
-	inheritShell(cmd, p)
 	return cmd
 }
 

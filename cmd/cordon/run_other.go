@@ -3,12 +3,18 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 
-	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
 )
 
 var relayedSignals = []os.Signal{os.Interrupt}
 
-func inheritShell(*exec.Cmd, *policy.Policy) {}
+// A process cannot be replaced here.
+const canBecome = false
+
+func become(*sandbox.Sandbox, *exec.Cmd) error { return errors.ErrUnsupported }
+
+func inheritShell(*exec.Cmd) {}

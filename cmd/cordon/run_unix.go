@@ -11,15 +11,26 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon/cordon/policy"
+	"github.com/cordon/cordon/sandbox"
 )
 
 var relayedSignals = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM}
 
+const canBecome = true
+
+// become replaces this process with an unconfined command. As a child, that
+// would get each Ctrl-C twice: from the terminal, and relayed.
+func become(sb *sandbox.Sandbox, cmd *exec.Cmd) error {
+	if err := sb.Wrap(cmd); err != nil {
+		return err
+	}
+	return &exec.Error{Name: cmd.Path, Err: syscall.Exec(cmd.Path, cmd.Args, cmd.Env)}
+}
+
 // inheritShell gives a command what a shell meant for it: its process group's
 // signals, and the pipes of <(...). No other descriptor is passed on.
-func inheritShell(cmd *exec.Cmd, p *policy.Policy) {
-	if group, _ := unix.Getpgid(0); group == os.Getpid() && p.Mode() != policy.DangerFullAccess {
+func inheritShell(cmd *exec.Cmd) {
+	if group, _ := unix.Getpgid(0); group == os.Getpid() {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	}
 	for _, arg := range cmd.Args {
