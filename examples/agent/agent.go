@@ -52,6 +52,7 @@ func work(ctx context.Context, p *policy.Policy, user approval.Approver, model M
 	for _, warning := range append(p.Warnings(), gate.Warnings()...) {
 		log.Print(warning) // such as a hook that is skipped
 	}
+	logLost(chain.Sources)
 	a := &agent{gate: gate, chain: chain, conversation: []string{chain.Text, task}}
 
 	for range maxSteps {
@@ -75,6 +76,15 @@ func work(ctx context.Context, p *policy.Policy, user approval.Approver, model M
 		}
 	}
 	return fmt.Errorf("the tests still fail after %d steps", maxSteps)
+}
+
+// logLost tells the user of instructions that the model will not see.
+func logLost(sources []instructions.Source) {
+	for _, source := range sources {
+		if source.Lost() {
+			log.Print(source)
+		}
+	}
 }
 
 func (a *agent) tell(format string, args ...any) {
@@ -102,7 +112,9 @@ func (a *agent) write(ctx context.Context, name, text string) error {
 	nested, err := a.chain.Extend(name)
 	if err != nil {
 		return err
-	} else if nested.Text != "" {
+	}
+	logLost(nested.Sources)
+	if nested.Text != "" {
 		a.tell("%s was not written. Read this first, then write it again:\n%s", name, nested.Text)
 		return nil
 	}

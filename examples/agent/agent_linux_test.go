@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"log"
 	"os"
 	"strings"
 	"testing"
@@ -77,9 +78,9 @@ func TestWorksUntilTheTestsPass(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, asked, 1)
 	assert.Equal(t, []approval.Grant{{Op: "write", Target: f.Path("logs")}}, asked[0].Grants)
-	log, err := os.ReadFile(f.Path("logs/test.log"))
+	runs, err := os.ReadFile(f.Path("logs/test.log"))
 	require.NoError(t, err)
-	assert.Equal(t, "ran\nran\nran\n", string(log))
+	assert.Equal(t, "ran\nran\nran\n", string(runs))
 }
 
 func TestTheModelHearsWhyNot(t *testing.T) {
@@ -92,6 +93,17 @@ func TestTheModelHearsWhyNot(t *testing.T) {
 	require.NoError(t, err)
 	assert.NoFileExists(t, f.Path("logs/test.log"))
 	assert.NoDirExists(t, f.Path("repo/.git"))
+}
+
+func TestTheUserHearsOfLostInstructions(t *testing.T) {
+	var logged strings.Builder
+	log.SetOutput(&logged)
+	defer log.SetOutput(os.Stderr)
+	f := policytest.Load(t, project, policy.Options{Mode: policy.WorkspaceWrite, Overrides: []string{"project_doc_max_bytes=3"}})
+	model := &script{T: t, turns: []turn{{"Run", Step{Write: "lib/new.sh"}}, {"wrote", Step{}}}}
+	require.NoError(t, work(t.Context(), f.Policy, nil, model, "Add a file.", "true"))
+	assert.Contains(t, logged.String(), "repo/AGENTS.md: cut")
+	assert.Contains(t, logged.String(), "lib/AGENTS.md: left-out")
 }
 
 func TestTheUserEndsTheTurn(t *testing.T) {
