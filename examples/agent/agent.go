@@ -97,14 +97,17 @@ func (a *agent) run(ctx context.Context, script string) (succeeded bool, err err
 	defer cancel()
 	var output tail
 	res, err := a.gate.Run(ctx, approval.Command{Args: []string{"sh", "-c", script}, Stdout: &output, Stderr: &output, WaitDelay: time.Second})
-	if err != nil {
-		return false, err
+	text := strings.ToValidUTF8(string(output), "")
+	switch {
+	case res.Signal != 0: // a time-out too, where the output shows what hung
+		a.tell("$ %s\n%ssignal: %v", script, text, res.Signal)
+	case err == nil:
+		a.tell("$ %s\n%sexit status %d", script, text, res.ExitCode)
 	}
-	a.tell("$ %s\n%sexit status %d", script, strings.ToValidUTF8(string(output), ""), res.ExitCode)
-	if res.Refusal != nil {
-		return false, res.Refusal
+	if err == nil && res.Refusal != nil {
+		err = res.Refusal
 	}
-	return res.ExitCode == 0, nil
+	return err == nil && res.ExitCode == 0, err
 }
 
 // write holds back the first write under a directory that has instructions of its own.

@@ -5,6 +5,7 @@ import (
 	"log"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -93,6 +94,21 @@ func TestTheModelHearsWhyNot(t *testing.T) {
 	require.NoError(t, err)
 	assert.NoFileExists(t, f.Path("logs/test.log"))
 	assert.NoDirExists(t, f.Path("repo/.git"))
+}
+
+func TestTheModelHearsHowACommandEnded(t *testing.T) {
+	f := policytest.Load(t, project, policy.Options{Mode: policy.WorkspaceWrite})
+	gate, err := approval.New(f.Policy, approval.Config{})
+	require.NoError(t, err)
+	defer gate.Close()
+	require.NoError(t, syscall.Mkfifo(f.Path("repo/stuck"), 0o600))
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { _, _ = os.ReadFile(f.Path("repo/stuck")); cancel() }()
+
+	a := &agent{gate: gate}
+	_, err = a.run(ctx, "seq 3; : > stuck; sleep 600")
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Contains(t, strings.Join(a.conversation, ""), "1\n2\n3\nsignal: killed")
 }
 
 func TestTheUserHearsOfLostInstructions(t *testing.T) {

@@ -83,6 +83,7 @@ func TestWorkInTheWorkspaceIsNotAsked(t *testing.T) {
 		assert.Equal(c, "HELLO\n", c.call("shell", arguments{"script": "tr a-z A-Z < a | tee b", "dir": "src"}))
 		assert.Equal(c, "HELLO\n", c.call("read_file", arguments{"path": "src/b"}))
 		assert.Equal(c, "error: exit status 3", c.call("shell", arguments{"script": "exit 3"}))
+		assert.Equal(c, "error: last\nsignal: killed", c.call("shell", arguments{"script": "echo last; kill -KILL $$"}))
 		assert.True(c, strings.HasSuffix(c.call("shell", arguments{"script": "seq 100000"}), "[the rest is left out]\n"))
 		assert.Empty(c, c.asked)
 	})

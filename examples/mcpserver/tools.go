@@ -42,9 +42,11 @@ func (t tools) shell(ctx context.Context, in shellInput) (string, error) {
 	})
 	switch {
 	case err != nil:
-		return "", err
+		return "", fmt.Errorf("%s%w", output, err) // after a time-out, the output shows what hung
 	case res.Refusal != nil:
 		return "", fmt.Errorf("%s%w", output, res.Refusal)
+	case res.Signal != 0:
+		return "", fmt.Errorf("%ssignal: %v", output, res.Signal)
 	case res.ExitCode != 0:
 		return "", fmt.Errorf("%sexit status %d", output, res.ExitCode)
 	}
