@@ -1,7 +1,10 @@
 package main
 
 import (
+	"context"
 	"io/fs"
+	"os"
+	"syscall"
 	"testing"
 	"time"
 
@@ -12,6 +15,23 @@ import (
 	"github.com/cordon/cordon/policy/policytest"
 	"github.com/cordon/cordon/sandbox"
 )
+
+// deadline is a context whose time runs out when the test says so.
+type deadline struct {
+	context.Context
+	passed chan struct{}
+}
+
+func (d deadline) Done() <-chan struct{} { return d.passed }
+
+func (d deadline) Err() error {
+	select {
+	case <-d.passed:
+		return context.DeadlineExceeded
+	default:
+		return nil
+	}
+}
 
 func TestShellTool(t *testing.T) {
 	f := policytest.Load(t, "-- repo/.git/HEAD --\n-- outside/ --", policy.Options{Mode: policy.WorkspaceWrite})
@@ -33,8 +53,12 @@ func TestShellTool(t *testing.T) {
 
 	assert.Equal(t, "[exit status 0]\n", call("sleep 60 &"))
 
-	tool.timeout = 200 * time.Millisecond
-	assert.Equal(t, "[timed out]\n", call("sleep 60 & sleep 60"))
+	require.NoError(t, syscall.Mkfifo(f.Path("repo/started"), 0o600))
+	ctx := deadline{t.Context(), make(chan struct{})}
+	go func() { _, _ = os.ReadFile(f.Path("repo/started")); close(ctx.passed) }()
+	report, err := tool.call(ctx, "sleep 60 & : > started; sleep 60")
+	require.NoError(t, err)
+	assert.Equal(t, "[timed out]\n", report)
 
 	tool.dir = f.Path("absent")
 	_, err = tool.call(t.Context(), "true")
