@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -194,18 +195,32 @@ func TestSlowClientsTimeOut(t *testing.T) {
 	}
 }
 
+// Pipes stand for sockets, so that the clock can be a fake one.
 func TestATunnelInUseOutlivesEveryTimeOut(t *testing.T) {
-	const limit = 3 * time.Second
-	t.Parallel()
-	w := newWorld(t, allowA, func(l *limits) { l.handshake, l.keepAlive, l.idle, l.connect = limit, limit, limit, limit })
-	w.route(80, tcpServer(t, echo))
-	viaConnect, viaSOCKS := w.open(t, "a.test:80"), w.send(t, socksRequest(1, "a.test", 80))
-	socksCode(t, viaSOCKS)
-	for range 15 {
-		requireEcho(t, viaConnect)
-		requireEcho(t, viaSOCKS)
-		time.Sleep(limit / 10)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		s, err := New(Config{Allow: []string{outside.String()}, Dial: func(context.Context, netip.AddrPort) (net.Conn, error) {
+			near, far := net.Pipe()
+			go echo(far)
+			return near, nil
+		}})
+		require.NoError(t, err)
+		defer s.Close()
+		send := func(text string) net.Conn {
+			near, far := net.Pipe()
+			s.slots <- struct{}{}
+			go s.serveClient(s.newClient(far))
+			fmt.Fprint(near, text)
+			return near
+		}
+		viaConnect, viaSOCKS := send(httpRequest("CONNECT", outside.String()+":80")), send(socksRequest(1, outside.String(), 80))
+		answer(t, viaConnect)
+		socksCode(t, viaSOCKS)
+		for range 3 {
+			time.Sleep(s.limits.idle - time.Second)
+			requireEcho(t, viaConnect)
+			requireEcho(t, viaSOCKS)
+		}
+	})
 }
 
 func TestClientsPastTheLimitWait(t *testing.T) {
