@@ -220,3 +220,7 @@ func TestARequiredReviewerAlsoAnswersUnderUntrusted(t *testing.T) {
 	assert.Empty(t, user.asked)
 	assert.Len(t, reviewer.asked, 1)
 }
+
+func TestARefusalIsSafeToLog(t *testing.T) {
+	assert.EqualError(t, &approval.RefusedError{Reason: "a\x1b[2J"}, `refused: a\x1b[2J`)
+}

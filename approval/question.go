@@ -3,6 +3,8 @@ package approval
 import (
 	"context"
 	"errors"
+
+	"github.com/cordon/cordon/internal/escape"
 )
 
 // Approver answers questions. It may be called from several goroutines, and
@@ -68,7 +70,7 @@ func (e *RefusedError) Error() string {
 	if e.Feedback != "" {
 		text += ": " + e.Feedback
 	}
-	return text
+	return escape.Text(text)
 }
 
 func (e *RefusedError) Unwrap() error { return e.Err }

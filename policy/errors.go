@@ -3,6 +3,8 @@ package policy
 import (
 	"errors"
 	"fmt"
+
+	"github.com/cordon/cordon/internal/escape"
 )
 
 // ErrForbidden is wrapped by errors for what the requirements do not allow.
@@ -14,7 +16,7 @@ type Error struct {
 	Err    error
 }
 
-func (e *Error) Error() string { return e.Origin.prefix() + e.Err.Error() }
+func (e *Error) Error() string { return escape.Text(e.Origin.prefix() + e.Err.Error()) }
 
 func (e *Error) Unwrap() error { return e.Err }
 
@@ -28,7 +30,8 @@ type Warning struct {
 	Message string `json:"message"`
 }
 
-func (w Warning) String() string { return w.Origin.prefix() + w.Message }
+// String is safe for a terminal, whatever a project calls its files and keys.
+func (w Warning) String() string { return escape.Text(w.Origin.prefix() + w.Message) }
 
 func (o Origin) warningf(format string, args ...any) Warning {
 	return Warning{Origin: o, Message: fmt.Sprintf(format, args...)}

@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -83,6 +84,16 @@ func TestUnreadableConfigIsNotNoConfig(t *testing.T) {
 	needLinks(t)
 	_, err = policy.Load(policytest.Unpack(t, tree("etc/codex/requirements.toml -> gone"), policy.Options{}))
 	assert.ErrorContains(t, err, "does not exist")
+}
+
+func TestMessagesAreSafeToLog(t *testing.T) {
+	origin := policy.Origin{Layer: policy.LayerProject, File: "a\x1b[2J", Key: "b\r"}
+	for _, text := range []string{
+		policy.Warning{Origin: origin, Message: "c\a"}.String(),
+		(&policy.Error{Origin: origin, Err: errors.New("c\a")}).Error(),
+	} {
+		assert.Equal(t, `a\x1b[2J: b\r: c\a`, text)
+	}
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

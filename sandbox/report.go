@@ -3,6 +3,8 @@ package sandbox
 import (
 	"errors"
 	"strings"
+
+	"github.com/cordon/cordon/internal/escape"
 )
 
 // Backend names a way of confining commands.
@@ -59,7 +61,7 @@ func (e *SetupError) Error() string {
 		}
 		message += ", or accept less with sandbox.WithGaps or --accept-gap " + strings.Join(names, ",")
 	}
-	return message
+	return escape.Text(message)
 }
 
 func (e *SetupError) Unwrap() error { return e.Err }

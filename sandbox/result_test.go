@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 
@@ -33,4 +34,8 @@ func TestAResultHoldsAHundredDenials(t *testing.T) {
 	r = r.explained(policytest.Load(t, "", policy.Options{}).Policy, []string{"scan"})
 	require.Len(t, r.Denials, 100)
 	require.Equal(t, "a.test:99", r.Denials[99].Target)
+}
+
+func TestASetupErrorIsSafeToLog(t *testing.T) {
+	require.EqualError(t, &SetupError{Err: errors.New("a\x1b[2J")}, `sandbox: a\x1b[2J`)
 }

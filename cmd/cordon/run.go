@@ -153,9 +153,12 @@ func (f *runFlags) finish(g *globals, res sandbox.Result, err error) error {
 	if res.Limit != "" {
 		fmt.Fprintf(g.root.ErrOrStderr(), "cordon: the command passed its %s limit\n", res.Limit)
 	}
-	notRun := errors.As(err, new(*exec.Error))
+	failure, notRun := errors.AsType[*exec.Error](err)
 	switch {
 	case notRun && (errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist)):
+		if _, absent := os.Stat(failure.Name); absent == nil && errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%w: it is hidden, its interpreter is missing, or its lines end in CRLF", err)
+		}
 		return exitError{127, err}
 	case notRun:
 		return exitError{126, err}
