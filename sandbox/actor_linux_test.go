@@ -145,9 +145,14 @@ var platformSteps = map[string]func(args []string) error{
 		return err
 	},
 	"take-datagram-port": func(a []string) error {
-		fd, _ := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
-		return unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: atoi(a[0])})
+		port := atoi(a[0])
+		for _, named := range []int{port, 0} { // with 0, it narrows the kernel's choice
+			fd, _ := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+			_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, atoi(a[1]), 1)
+			_ = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_LOCAL_PORT_RANGE, port<<16|port)
+			_ = unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: named})
+		}
+		return nil
 	},
 	// It joins the group 239.1.2.N on an interface, through each kind of socket.
 	"join-group": func(a []string) error {
@@ -330,11 +335,15 @@ var platformSteps = map[string]func(args []string) error{
 	"interrupted": interrupted,
 }
 
-func listenShared(address string) (net.Listener, error) {
-	config := net.ListenConfig{Control: func(_, _ string, conn syscall.RawConn) error {
-		return conn.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
+// sharing makes sockets that have SO_REUSEADDR or SO_REUSEPORT.
+func sharing(option int) *net.ListenConfig {
+	return &net.ListenConfig{Control: func(_, _ string, conn syscall.RawConn) error {
+		return conn.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, option, 1) })
 	}}
-	return config.Listen(context.Background(), "tcp", address)
+}
+
+func listenShared(address string) (net.Listener, error) {
+	return sharing(unix.SO_REUSEPORT).Listen(context.Background(), "tcp", address)
 }
 
 // lowMemory returns the address of a C string that 32-bit code can reach too.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -89,22 +88,28 @@ func TestGuardDatagramsFromTheHost(t *testing.T) {
 }
 
 func TestGuardDatagramPortOfTheHost(t *testing.T) {
-	each(t, append(backends(), control), func(t *testing.T, w *world) {
-		share := net.ListenConfig{Control: func(_, _ string, conn syscall.RawConn) error {
-			return conn.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) })
-		}}
-		server, err := share.ListenPacket(t.Context(), "udp", "127.0.0.1:0")
-		require.NoError(t, err)
-		defer server.Close()
-		finish := w.begin("take-datagram-port "+portOf(server.LocalAddr().String()), "write ready", "await stop")
-		w.await("ready")
-		_, _ = server.WriteTo([]byte("x"), server.LocalAddr())
-		_ = server.SetDeadline(time.Now().Add(2 * time.Second))
-		_, _, lost := server.ReadFrom(make([]byte, 1))
-		w.write("stop")
-		finish()
-		w.breached(lost != nil)
-	})
+	for name, option := range map[string]int{"SO_REUSEADDR": unix.SO_REUSEADDR, "SO_REUSEPORT": unix.SO_REUSEPORT} {
+		t.Run(name, func(t *testing.T) {
+			each(t, append(backends(), control), func(t *testing.T, w *world) {
+				server, err := sharing(option).ListenPacket(t.Context(), "udp", "127.0.0.1:0")
+				require.NoError(t, err)
+				defer server.Close()
+				finish := w.begin(fmt.Sprint("take-datagram-port ", portOf(server.LocalAddr().String()), " ", option), "write ready", "await stop")
+				w.await("ready")
+				var lost error
+				for i := 0; i < 40 && lost == nil; i++ { // SO_REUSEPORT deals by the sender's port
+					conn, err := net.Dial("udp", server.LocalAddr().String())
+					require.NoError(t, err)
+					_, _ = conn.Write([]byte("x"))
+					_, _ = conn.Close(), server.SetDeadline(time.Now().Add(2*time.Second))
+					_, _, lost = server.ReadFrom(make([]byte, 1))
+				}
+				w.write("stop")
+				finish()
+				w.breached(lost != nil)
+			})
+		})
+	}
 }
 
 func portOf(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }

@@ -244,3 +244,14 @@ func TestFIFOLosesNoMessage(t *testing.T) {
 		})
 	}
 }
+
+func TestSupervisedServersShareTheirOwnPort(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		o := w.python(`
+import socket
+first = socket.create_server(('127.0.0.1', ` + w.reservePort() + `), reuse_port=True)
+second = socket.create_server(first.getsockname(), reuse_port=True)
+print(second.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR))`)
+		require.Equal(t, "1\n", o.out, o.errs)
+	})
+}

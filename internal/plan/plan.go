@@ -105,7 +105,7 @@ func (p *Plan) Filter(t *Table, exists func(path string) bool) sysfilter.Parts {
 	if !p.Namespaces {
 		parts |= sysfilter.SharedKernel | everyFile
 		if p.Network.Mode != policy.NetworkOpen {
-			parts |= sysfilter.NoMulticast
+			parts |= sysfilter.ClosedNetwork
 		}
 		if p.Landlock < LandlockScopes {
 			parts |= sysfilter.Preemption

@@ -50,8 +50,8 @@ func TestFilterSupervisesNoMoreThanItMust(t *testing.T) {
 		{Kernel{true, true, 8}, true, "base names sockets"},
 		{Kernel{true, true, 9}, false, "base names creates sockets"},
 		{Kernel{true, true, 0}, true, "base names creates files sockets"},
-		{Kernel{false, true, 6}, true, "base shared-kernel no-multicast names creates files sockets"},
-		{Kernel{false, true, 5}, true, "base shared-kernel no-multicast preemption names creates files sockets"},
+		{Kernel{false, true, 6}, true, "base shared-kernel closed-network names creates files sockets"},
+		{Kernel{false, true, 5}, true, "base shared-kernel closed-network preemption names creates files sockets"},
 	} {
 		p := planOf(c.kernel, workspace...)
 		require.Equal(t, c.want, p.Filter(p.Table(nil), func(string) bool { return c.present }).String(), c)

@@ -74,6 +74,8 @@ func (c *call) dispatch() (result, error) {
 		return done(c.withAddress(c.connect))
 	case unix.SYS_LISTEN:
 		return done(c.listen(number(a[0]), number(a[1])))
+	case unix.SYS_SETSOCKOPT: // SO_REUSEADDR or SO_REUSEPORT
+		return done(c.sharePort(number(a[0]), number(a[2]), a[3], number(a[4])))
 
 	case unix.SYS_KILL:
 		return c.signal(number(a[0]), number(a[1]))

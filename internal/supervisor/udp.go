@@ -21,7 +21,7 @@ func (c *call) refuseDatagrams() error {
 	return unix.EACCES
 }
 
-// silence makes each send fail and drops all that arrives. Nothing undoes it.
+// silence makes each send fail and drops all that arrives, for good.
 func silence(fd int) error {
 	// Without a peer the kernel reports an error, and shuts the socket all the same.
 	if err := unix.Shutdown(fd, unix.SHUT_WR); !errors.Is(err, unix.ENOTCONN) {
@@ -35,11 +35,35 @@ func silence(fd int) error {
 }
 
 // admitSilentPort lets the kernel choose a port. A server that names one would
-// wait in vain, or take the datagrams of the host's.
+// wait in vain, and keep the host from using it.
 func (c *call) admitSilentPort(a address) error {
 	at, err := a.ip()
 	if err == nil && at.Port() != 0 {
 		return c.refuseDatagrams()
 	}
 	return err
+}
+
+// sharePort sets the option on a stream socket alone. With it, a silent one could
+// be given a port of the host's, even by a send, and would swallow its datagrams.
+func (c *call) sharePort(fd, option int, address uint64, size int) error {
+	const intSize = 4
+	if size < intSize {
+		return unix.EINVAL
+	}
+	value, err := c.memory(address, intSize)
+	if err != nil {
+		return err
+	}
+	s, err := c.borrow(fd)
+	if errors.Is(err, unix.EISCONN) || err == nil && isDatagram(s.kind) { // the first has its port already
+		return nil
+	}
+	if err == nil {
+		err = c.commit()
+	}
+	if err != nil {
+		return err
+	}
+	return unix.SetsockoptString(s.fd, unix.SOL_SOCKET, option, string(value))
 }

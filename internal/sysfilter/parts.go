@@ -20,8 +20,9 @@ const (
 	NoUnixSockets
 	// SharedKernel closes or supervises what namespaces would have isolated.
 	SharedKernel
-	// NoMulticast refuses to join a group, which the host would announce on its network.
-	NoMulticast
+	// ClosedNetwork guards the socket options that act on a network which commands
+	// share with the host, but may not use.
+	ClosedNetwork
 	// Preemption supervises the one signal that is too frequent to supervise
 	// where Landlock can scope it.
 	Preemption
@@ -35,7 +36,7 @@ const (
 	Sockets
 
 	// Supervised are the parts that need a listener.
-	Supervised = SharedKernel | Preemption | Names | Creates | Files | Sockets
+	Supervised = SharedKernel | ClosedNetwork | Preemption | Names | Creates | Files | Sockets
 )
 
 // Has reports whether p holds any of parts.
@@ -43,7 +44,7 @@ func (p Parts) Has(parts Parts) bool { return p&parts != 0 }
 
 func (p Parts) String() string {
 	var words []string
-	for i, name := range []string{"base", "unsupervised", "no-unix-sockets", "shared-kernel", "no-multicast", "preemption", "names", "creates", "files", "sockets"} {
+	for i, name := range []string{"base", "unsupervised", "no-unix-sockets", "shared-kernel", "closed-network", "preemption", "names", "creates", "files", "sockets"} {
 		if p.Has(1 << i) {
 			words = append(words, name)
 		}

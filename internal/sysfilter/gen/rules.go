@@ -24,8 +24,8 @@ func rules() map[sysfilter.Parts][]rule {
 			refuse(unix.EACCES, "socketpair", masked(1, socketType, unix.SOCK_DGRAM)),
 			refuse(unix.EACCES, "socketpair", masked(1, socketType, unix.SOCK_RAW)),
 		},
-		sysfilter.NoMulticast: noMulticast(),
-		sysfilter.Preemption:  {supervise("tgkill")},
+		sysfilter.ClosedNetwork: closedNetwork(),
+		sysfilter.Preemption:    {supervise("tgkill")},
 		sysfilter.Names: {
 			supervise("mkdir mkdirat mknod mknodat rename renameat renameat2 link linkat symlink symlinkat"),
 			// The keeper's limits are not a command's to lower, nor its faults to forge.
@@ -112,7 +112,11 @@ func sharedKernel() []rule {
 	)
 }
 
-func noMulticast() (rules []rule) {
+func closedNetwork() (rules []rule) {
+	for _, option := range []uint64{unix.SO_REUSEADDR, unix.SO_REUSEPORT} {
+		rules = append(rules, supervise("setsockopt", is(1, unix.SOL_SOCKET), is(2, option)))
+	}
+	// The host would announce a multicast group that a command joins.
 	join := func(level uint64, options ...uint64) {
 		for _, option := range append(options, unix.MCAST_JOIN_GROUP, unix.MCAST_JOIN_SOURCE_GROUP) {
 			rules = append(rules, refuse(unix.ENODEV, "setsockopt", is(1, level), is(2, option)))
