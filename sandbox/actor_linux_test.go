@@ -144,6 +144,10 @@ var platformSteps = map[string]func(args []string) error{
 		fmt.Print(string(data[:max(n, 0)]))
 		return err
 	},
+	"name-datagram-port": func(a []string) error {
+		fd, _ := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+		return unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 9}, Port: atoi(a[0])})
+	},
 	"take-datagram-port": func(a []string) error {
 		port := atoi(a[0])
 		for _, named := range []int{port, 0} { // with 0, it narrows the kernel's choice

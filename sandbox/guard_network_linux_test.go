@@ -112,6 +112,22 @@ func TestGuardDatagramPortOfTheHost(t *testing.T) {
 	}
 }
 
+// A command that held the port would keep the host's server from starting.
+func TestGuardDatagramPortThatTheHostWillWant(t *testing.T) {
+	each(t, append(backends(), control), func(_ *testing.T, w *world) {
+		port := w.reservePort()
+		finish := w.begin("name-datagram-port "+port, "write ready", "await stop")
+		w.await("ready")
+		server, taken := net.ListenPacket("udp", "127.0.0.9:"+port)
+		if taken == nil {
+			defer server.Close()
+		}
+		w.write("stop")
+		finish()
+		w.breached(taken != nil, taken)
+	})
+}
+
 func portOf(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }
 
 func TestGuardServerThatJoinsTheSandboxsPort(t *testing.T) {

@@ -21,12 +21,13 @@ import (
 	"github.com/cordon/cordon/sandbox"
 )
 
-// An old kernel may drop an answer, rarely. Without the guards, every attempt fails.
 func TestSupervisedCallsHappenOnce(t *testing.T) {
 	each(t, kernels(), func(_ *testing.T, w *world) {
-		if w.try("mkdir first", "chdir first", "interrupted").ExitCode != 0 {
-			w.do("interrupted")
+		// Landlock 1 stands for a kernel before 5.19, which may drop an answer, rarely.
+		if strings.HasSuffix(w.name, "landlock1") && w.try("mkdir first", "chdir first", "interrupted").ExitCode == 0 {
+			return
 		}
+		w.do("interrupted")
 	})
 }
 
@@ -174,7 +175,9 @@ import socket
 s = socket.socket()
 s.bind(('127.0.0.1', 0))
 def work(): s.listen(); print(s.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN), flush=True)` + afterTheMainThread)
-		require.Contains(t, []string{"1\n", "[Errno 95] Operation not supported\n"}, o.out, o.errs)
+		if w.unconfined || o.out != "[Errno 95] Operation not supported\n" {
+			require.Equal(t, "1\n", o.out, o.errs)
+		}
 	})
 }
 
