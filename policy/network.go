@@ -68,9 +68,14 @@ func (n *Network) deny(patterns []string) {
 
 // dropSockets removes the sockets whose real path is among denied.
 func (n *Network) dropSockets(denied []string) {
-	if len(denied) > 0 {
-		n.UnixSockets = slices.DeleteFunc(n.UnixSockets, func(path string) bool { return slices.Contains(denied, resolved(path)) })
+	if len(denied) == 0 {
+		return
 	}
+	sorted := slices.Sorted(slices.Values(denied))
+	n.UnixSockets = slices.DeleteFunc(n.UnixSockets, func(path string) bool {
+		_, found := slices.BinarySearch(sorted, resolved(path))
+		return found
+	})
 }
 
 // within returns what is left of n under the requirements' network.

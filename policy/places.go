@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/cordon/cordon/internal/gitdir"
 	"github.com/cordon/cordon/internal/pathtree"
@@ -124,12 +123,7 @@ func findPlaces(opts Options) (places, error) {
 func (p *places) isTemp(dir string) bool { return slices.Contains(p.temps, dir) }
 
 // expand replaces a leading ~ that stands alone.
-func (p *places) expand(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
-		return p.loc.Home + rest
-	}
-	return path
-}
+func (p *places) expand(path string) string { return realpath.ExpandHome(p.loc.Home, path) }
 
 func (p *places) abs(base, path string) string { return realpath.Join(base, p.expand(path)) }
 

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/internal/caches"
+	"github.com/cordon/cordon/internal/credentials"
 	"github.com/cordon/cordon/internal/keeper"
 	"github.com/cordon/cordon/internal/plan"
 	"github.com/cordon/cordon/internal/walls"
@@ -147,7 +148,8 @@ func scan(p *policy.Policy, into *plan.Plan) error {
 		return err
 	}
 	mountinfo, err := os.ReadFile("/proc/self/mountinfo")
-	into.SetEntries(entries, p.Locations(), string(mountinfo))
+	at := p.Locations()
+	into.SetEntries(entries, credentials.Within(at.Home, at.CodexHome), string(mountinfo))
 	return err
 }
 

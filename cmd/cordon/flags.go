@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cordon/cordon/internal/escape"
+	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -124,10 +124,7 @@ func typedPath(p *policy.Policy, path string) (string, error) {
 	if path == "" {
 		return "", errors.New(`"" is not a path`)
 	}
-	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
-		return p.Locations().Home + rest, nil
-	}
-	return path, nil
+	return realpath.ExpandHome(p.Locations().Home, path), nil
 }
 
 func (g *globals) warn(message string) {

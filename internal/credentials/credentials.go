@@ -1,7 +1,13 @@
 // Package credentials lists the places where a user's keys and tokens are kept.
 package credentials
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"sync"
+
+	"github.com/cordon/cordon/internal/pathtree"
+	"github.com/cordon/cordon/internal/realpath"
+)
 
 // Stores returns the paths that a policy denies unless a rule names them.
 func Stores(home, codexHome string) []string {
@@ -13,4 +19,18 @@ func Stores(home, codexHome string) []string {
 		stores = append(stores, filepath.Join(home, name))
 	}
 	return stores
+}
+
+// Within returns a test for a real path being in a store. It looks at the disk
+// only if it is used, and then once.
+func Within(home, codexHome string) func(path string) bool {
+	resolved := sync.OnceValue(func() pathtree.Tree[bool] {
+		found := pathtree.Tree[bool]{}
+		for _, path := range Stores(home, codexHome) {
+			target, _ := realpath.Resolve(path)
+			found[target.Path] = true
+		}
+		return found
+	})
+	return func(path string) bool { _, ok := resolved().Deepest(path); return ok }
 }

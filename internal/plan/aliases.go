@@ -6,25 +6,23 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"sync"
 
-	"github.com/cordon/cordon/internal/credentials"
 	"github.com/cordon/cordon/internal/pathtree"
-	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/policy"
 )
 
 // SetEntries takes the policy's entries, and repeats each denied or protected
 // one wherever a second mount shows the same files. WSL, for one, mounts the
-// whole root again. mountinfo is the text of /proc/self/mountinfo.
-func (p *Plan) SetEntries(entries []policy.Entry, at policy.Locations, mountinfo string) {
+// whole root again. mountinfo is the text of /proc/self/mountinfo, and
+// inStore tells a path in a credential store.
+func (p *Plan) SetEntries(entries []policy.Entry, inStore func(path string) bool, mountinfo string) {
 	mounts, tree := parseMounts(mountinfo), treeOf(entries)
 	p.RootAliased = false
 	for part := range mounts.aliases("/") {
 		p.RootAliased = p.RootAliased || part == "/"
 	}
 	all := maps.Clone(tree)
-	for _, path := range guardedTrees(tree, mounts, at) {
+	for _, path := range guardedTrees(tree, mounts, inStore) {
 		e, _ := tree.Deepest(path)
 		for part, alias := range mounts.aliases(path) {
 			decides, _ := tree.Deepest(part)
@@ -52,16 +50,7 @@ func (p *Plan) SetEntries(entries []policy.Entry, at policy.Locations, mountinfo
 // guardedTrees returns each denied or protected path, and each mount in a
 // protected path or a denied credential store. Whatever else a user denies, such
 // as /mnt, may hold mounts of anything.
-func guardedTrees(tree pathtree.Tree[policy.Entry], mounts mountTable, at policy.Locations) (paths []string) {
-	stores := sync.OnceValue(func() pathtree.Tree[bool] {
-		found := pathtree.Tree[bool]{}
-		for _, path := range credentials.Stores(at.Home, at.CodexHome) {
-			target, _ := realpath.Resolve(path)
-			found[target.Path] = true
-		}
-		return found
-	})
-	inStore := func(path string) bool { _, ok := stores().Deepest(path); return ok }
+func guardedTrees(tree pathtree.Tree[policy.Entry], mounts mountTable, inStore func(path string) bool) (paths []string) {
 	guards := func(e policy.Entry) bool { return e.Path != "/" && (e.Access == policy.Deny || e.Protected) }
 	for path, e := range tree {
 		if guards(e) {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/cordon/cordon/internal/credentials"
 	"github.com/cordon/cordon/internal/pathtree"
 	"github.com/cordon/cordon/policy"
 )
@@ -112,7 +113,7 @@ func TestLookalike(t *testing.T) {
 
 func TestSecondMountsAreRestrictedToo(t *testing.T) {
 	var p Plan
-	p.SetEntries(workspace, policy.Locations{}, `1 0 8:1 / / rw - ext4 a rw
+	p.SetEntries(workspace, func(string) bool { return false }, `1 0 8:1 / / rw - ext4 a rw
 2 1 8:1 / /mnt/wslg/distro ro - ext4 a rw
 3 1 8:1 /home/u /srv/my\040home rw - ext4 a rw
 4 1 8:1 /home /covered rw - ext4 a rw
@@ -124,7 +125,7 @@ func TestSecondMountsAreRestrictedToo(t *testing.T) {
 
 func TestMountsBeneathADenial(t *testing.T) {
 	var p Plan
-	p.SetEntries([]policy.Entry{{Path: "/", Access: policy.Read}, {Path: "/mnt"}, {Path: "/home/u/.ssh"}}, policy.Locations{Home: "/home/u"},
+	p.SetEntries([]policy.Entry{{Path: "/", Access: policy.Read}, {Path: "/mnt"}, {Path: "/home/u/.ssh"}}, credentials.Within("/home/u", "/home/u/.codex"),
 		`1 0 0:30 /@ / rw -
 2 1 0:30 /@home /home rw -
 3 2 0:30 /@/persist/key /home/u/.ssh/key rw -

@@ -138,3 +138,11 @@ func splitRoot(path string) (root, rest string) {
 	volume := filepath.VolumeName(path)
 	return volume + string(filepath.Separator), path[len(volume):]
 }
+
+// ExpandHome replaces a leading ~ that stands for the home directory.
+func ExpandHome(home, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		return home + rest
+	}
+	return path
+}
