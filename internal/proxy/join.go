@@ -18,8 +18,8 @@ const (
 	drainTime = 2 * time.Second
 )
 
-// join copies between a and b in both directions, passing on a half-close, and closes both when
-// the two directions have ended. It takes over their deadlines, and calls active when bytes move.
+// join copies between a and b in both directions, passing on a half-close or a reset, and closes
+// both when the two directions have ended. It takes over their deadlines, and calls active when bytes move.
 func join(a, b net.Conn, active func()) {
 	closeBoth := func() { a.Close(); b.Close() }
 	defer closeBoth()
@@ -29,11 +29,15 @@ func join(a, b net.Conn, active func()) {
 
 	var both sync.WaitGroup
 	direction := func(dst, src net.Conn) {
-		if err := relay(dst, src, active); err != nil {
-			// A server may answer and hang up during an upload; its answer should still arrive.
-			time.AfterFunc(drainTime, closeBoth)
+		if relay(dst, src, active) == nil {
+			_ = closeWrite(dst)
+			return
 		}
-		_ = closeWrite(dst)
+		if tcp, ok := dst.(*net.TCPConn); ok {
+			_ = tcp.SetLinger(0) // closing then resets, so a cut stream does not look whole
+		}
+		// A server may answer and hang up during an upload; its answer should still arrive.
+		time.AfterFunc(drainTime, closeBoth)
 	}
 	both.Go(func() { direction(a, b) })
 	direction(b, a)

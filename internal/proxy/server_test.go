@@ -153,11 +153,27 @@ func TestTunnelsDeliverEveryByte(t *testing.T) {
 	})
 }
 
+// Where the end of the connection marks the end of the data, a cut download must not look whole.
+func TestAResetIsPassedOn(t *testing.T) {
+	w := newWorld(t, allowA)
+	w.route(80, tcpServer(t, func(conn net.Conn) {
+		_, _ = io.CopyN(conn, conn, int64(len("ping")))
+		_, _ = conn.Read(make([]byte, 1))
+		_ = conn.(*net.TCPConn).SetLinger(0)
+	}))
+	conn := w.open(t, "a.test:80")
+	requireEcho(t, conn)
+	fmt.Fprint(conn, ".")
+	_, err := io.ReadAll(conn)
+	require.Error(t, err)
+	assert.NotErrorIs(t, err, os.ErrDeadlineExceeded)
+}
+
 func TestJoinGoesOnAfterABurst(t *testing.T) {
 	server := tcpServer(t, echo)
 	joined := make(chan struct{})
 	conn := dial(t, tcpServer(t, func(conn net.Conn) {
-		join(conn, dial(t, server), func() {})
+		joinTo(server, conn)
 		close(joined)
 	}))
 	_, err := conn.Write(make([]byte, 4*trickleSize))
@@ -352,7 +368,7 @@ func behindTLS(t *testing.T, w *world, server string) string {
 	issuer := httptest.NewTLSServer(nil)
 	issuer.Close()
 	w.transport.TLSClientConfig.RootCAs = issuer.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
-	return tcpServer(t, func(conn net.Conn) { join(tls.Server(conn, issuer.TLS), dial(t, server), func() {}) })
+	return tcpServer(t, func(conn net.Conn) { joinTo(server, tls.Server(conn, issuer.TLS)) })
 }
 
 func TestNoProxyLeavesOutListedAddresses(t *testing.T) {

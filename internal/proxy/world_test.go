@@ -113,23 +113,28 @@ func listen(t testing.TB) net.Listener {
 	return l
 }
 
-// tcpServer runs handle for each connection, and returns its address.
+// tcpServer runs handle for each connection, and returns its address. No handler outlives the
+// test, but one may start as it ends: net/http dials spare connections.
 func tcpServer(t testing.TB, handle func(net.Conn)) string {
 	l := listen(t)
-	t.Cleanup(func() { l.Close() })
-	go func() {
-		for {
-			conn, err := l.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
+	var running sync.WaitGroup
+	t.Cleanup(func() { l.Close(); running.Wait() })
+	running.Go(func() {
+		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
+			running.Go(func() {
 				defer conn.Close()
+				defer context.AfterFunc(t.Context(), func() { conn.Close() })()
 				handle(conn)
-			}()
+			})
 		}
-	}()
+	})
 	return l.Addr().String()
+}
+
+func joinTo(server string, conn net.Conn) {
+	if far, err := net.Dial("tcp", server); err == nil {
+		join(conn, far, func() {})
+	}
 }
 
 // echo avoids splice, whose pipes would count against the proxy.
