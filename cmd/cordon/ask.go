@@ -57,8 +57,13 @@ func (i interruption) Error() string { return i.String() }
 
 // launcher starts each run of a command as a shell would have.
 type launcher struct {
-	running    atomic.Pointer[sandbox.Process]
+	running    atomic.Pointer[run]
 	pipesSpent bool
+}
+
+type run struct {
+	*sandbox.Process
+	inOurGroup bool // so the terminal signals it too
 }
 
 func (l *launcher) launch(ctx context.Context, sb *sandbox.Sandbox, cmd *exec.Cmd) (sandbox.Result, error) {
@@ -66,14 +71,16 @@ func (l *launcher) launch(ctx context.Context, sb *sandbox.Sandbox, cmd *exec.Cm
 		return sandbox.Result{}, errors.New("the command cannot run again, having used the pipe of a <(...); grant the access with --add-dir")
 	}
 	inheritShell(cmd)
-	if l.pipesSpent = cmd.ExtraFiles != nil; sb.Report().Backend == sandbox.Unconfined {
+	l.pipesSpent = cmd.ExtraFiles != nil
+	unconfined := sb.Report().Backend == sandbox.Unconfined
+	if unconfined {
 		cmd.SysProcAttr = nil // it stays in the terminal's foreground group
 	}
 	process, err := sb.Start(ctx, cmd)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	l.running.Store(process)
+	l.running.Store(&run{process, unconfined})
 	defer l.running.Store(nil)
 	return process.Wait()
 }
@@ -85,10 +92,12 @@ func (l *launcher) relay(ctx context.Context, cancel context.CancelCauseFunc, si
 		case <-ctx.Done():
 			return
 		case sig := <-signals:
-			if process := l.running.Load(); process != nil {
-				_ = process.Signal(sig.(syscall.Signal))
-			} else {
+			switch r := l.running.Load(); {
+			case r == nil:
 				cancel(interruption{sig.(syscall.Signal)})
+			case r.inOurGroup && fromKeyboard(sig): // many programs take a second Ctrl-C for "quit without cleaning up"
+			default:
+				_ = r.Signal(sig.(syscall.Signal))
 			}
 		}
 	}

@@ -4,12 +4,15 @@ import (
 	"bufio"
 	"context"
 	"flag"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -61,6 +64,33 @@ func TestRunAsks(t *testing.T) {
 	assert.Equal(t, "exit status 0", state)
 	assert.Contains(t, screen, "write "+filepath.Dir(made)+"\r\n")
 	assert.FileExists(t, made)
+}
+
+func TestAnUnconfinedCommandGetsCtrlCOnce(t *testing.T) {
+	becomeCordon()
+	if flag.Arg(0) == "count" {
+		countInterrupts()
+	}
+	self, err := os.Executable()
+	require.NoError(t, err)
+	enterFixture(t, "")
+	for range 5 { // two signals can merge into one
+		state, screen := runOnTerminal(t, "\x03", "--ask", "--yolo", self, "-test.run=^"+t.Name()+"$", "count")
+		require.Equal(t, "exit status 1", state, screen)
+	}
+}
+
+// countInterrupts asks for a key, and exits with the number of interrupts that follow.
+func countInterrupts() {
+	signals := make(chan os.Signal, 9)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	fmt.Print("n, q:")
+	count := 0
+	for <-signals == syscall.SIGINT {
+		count++
+		_ = syscall.Kill(os.Getppid(), syscall.SIGTERM) // cordon relays it after any interrupt
+	}
+	os.Exit(count)
 }
 
 func TestRunHonoursNetworkRules(t *testing.T) {

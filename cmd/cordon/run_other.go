@@ -17,4 +17,6 @@ const canBecome = false
 
 func become(*sandbox.Sandbox, *exec.Cmd) error { return errors.ErrUnsupported }
 
+func fromKeyboard(os.Signal) bool { return false }
+
 func inheritShell(*exec.Cmd) {}

@@ -27,6 +27,21 @@ func become(sb *sandbox.Sandbox, cmd *exec.Cmd) error {
 	return &exec.Error{Name: cmd.Path, Err: syscall.Exec(cmd.Path, cmd.Args, cmd.Env)}
 }
 
+// fromKeyboard reports whether sig is one that a key sends, and this process is in its terminal's foreground.
+func fromKeyboard(sig os.Signal) bool {
+	if sig != unix.SIGINT && sig != unix.SIGQUIT {
+		return false
+	}
+	tty, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(tty)
+	foreground, err := unix.IoctlGetInt(tty, unix.TIOCGPGRP)
+	own, _ := unix.Getpgid(0)
+	return err == nil && foreground == own
+}
+
 // inheritShell gives a command what a shell meant for it: its process group's
 // signals, and the pipes of <(...). No other descriptor is passed on.
 func inheritShell(cmd *exec.Cmd) {
