@@ -29,6 +29,20 @@ type Gap string
 // exist yet. It arises on Windows, and on Linux without a seccomp listener.
 const GapAbsentNames Gap = "absent-names"
 
+// allGaps holds those of every platform, so that one list of accepted gaps works on each.
+var allGaps = []Gap{
+	GapAbsentNames, GapHostLoopback, GapHostSockets, GapLoaderVariables,
+	GapNetwork, GapDeniedReads, GapEveryoneWritable, GapDeleteChild, GapOutsideProcesses,
+}
+
+func listGaps(gaps []Gap) string {
+	names := make([]string, len(gaps))
+	for i, gap := range gaps {
+		names[i] = string(gap)
+	}
+	return strings.Join(names, ",")
+}
+
 // Report describes a sandbox as it was built on this host.
 type Report struct {
 	Backend  Backend  `json:"backend"`
@@ -55,11 +69,7 @@ func (e *SetupError) Error() string {
 		message += "; " + e.Remedy
 	}
 	if len(e.Gaps) > 0 {
-		names := make([]string, len(e.Gaps))
-		for i, gap := range e.Gaps {
-			names[i] = string(gap)
-		}
-		message += ", or accept less with sandbox.WithGaps or --accept-gap " + strings.Join(names, ",")
+		message += ", or accept less with sandbox.WithGaps or --accept-gap " + listGaps(e.Gaps)
 	}
 	return escape.Text(message)
 }

@@ -26,7 +26,9 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
+	"slices"
 	"sync"
 
 	"github.com/cordon/cordon/policy"
@@ -65,6 +67,11 @@ func New(p *policy.Policy, opts ...Option) (*Sandbox, error) {
 	var o options
 	for _, opt := range opts {
 		opt(&o)
+	}
+	for _, gap := range o.accepted {
+		if !slices.Contains(allGaps, gap) {
+			return nil, &SetupError{Err: fmt.Errorf("there is no gap %q", gap), Remedy: "choose from " + listGaps(allGaps)}
+		}
 	}
 	s := &Sandbox{policy: p, backend: unconfined{p}}
 	s.ended, s.end = context.WithCancel(context.Background())

@@ -42,6 +42,8 @@ func TestRunAndDoctor(t *testing.T) {
 		`run -- absent 2>&-; echo $?; run -- ./sub 2>/dev/null; echo $?`:                      "127\n126\n",
 		`run --bad true 2>&-; echo $?; run -a bad true 2>&-; echo $?`:                         "125\n125\n",
 		`run --backend bad true; echo $?`:                                                     "cordon: sandbox: Linux has no backend \"bad\"; leave the choice to New\n125\n",
+		`run --accept-gap network,absent-names echo ran`:                                      "ran\n",
+		`run --accept-gap absent echo ran 2>&1 | cut -d, -f1`:                                 "cordon: sandbox: there is no gap \"absent\"; choose from absent-names\n",
 		`printf '#!/bin/sh\r\n' > ../crlf; chmod +x ../crlf; run ../crlf 2>&1 | grep -c CRLF`: "1\n",
 		`run -- cat <(echo piped)`:                                                            "piped\n",
 		`run -- cat /proc/self/fd/11 11< <(echo zsh)`:                                         "zsh\n",
