@@ -158,19 +158,29 @@ var platformSteps = map[string]func(args []string) error{
 		}
 		return nil
 	},
-	// It joins the group 239.1.2.N on an interface, through each kind of socket.
+	// It joins a multicast group on an interface, in each way and through each kind of socket.
 	"join-group": func(a []string) error {
-		group := [4]byte{239, 1, 2, byte(atoi(a[1]))}
+		device, group := atoi(a[0]), netip.MustParseAddr(a[1])
 		var request struct { // struct group_req
-			device uint64
-			group  unix.RawSockaddrInet4
-			_      [112]byte
+			device  uint64
+			address [128]byte
 		}
-		request.device, request.group = uint64(atoi(a[0])), unix.RawSockaddrInet4{Family: unix.AF_INET, Addr: group}
+		request.device = uint64(device)
+		family, level := unix.AF_INET6, unix.IPPROTO_IPV6
+		if address := unsafe.Pointer(&request.address); group.Is4() {
+			family, level = unix.AF_INET, unix.IPPROTO_IP
+			*(*unix.RawSockaddrInet4)(address) = unix.RawSockaddrInet4{Family: unix.AF_INET, Addr: group.As4()}
+		} else {
+			*(*unix.RawSockaddrInet6)(address) = unix.RawSockaddrInet6{Family: unix.AF_INET6, Addr: group.As16()}
+		}
 		for _, kind := range []int{unix.SOCK_STREAM, unix.SOCK_DGRAM} {
-			fd, _ := unix.Socket(unix.AF_INET, kind, 0)
-			_ = unix.SetsockoptIPMreqn(fd, unix.IPPROTO_IP, unix.IP_ADD_MEMBERSHIP, &unix.IPMreqn{Multiaddr: group, Ifindex: int32(request.device)})
-			_ = unix.SetsockoptString(fd, unix.IPPROTO_IP, unix.MCAST_JOIN_GROUP, string(unsafe.Slice((*byte)(unsafe.Pointer(&request)), unsafe.Sizeof(request))))
+			fd, _ := unix.Socket(family, kind, 0)
+			if group.Is4() {
+				_ = unix.SetsockoptIPMreqn(fd, level, unix.IP_ADD_MEMBERSHIP, &unix.IPMreqn{Multiaddr: group.As4(), Ifindex: int32(device)})
+			} else {
+				_ = unix.SetsockoptIPv6Mreq(fd, level, unix.IPV6_ADD_MEMBERSHIP, &unix.IPv6Mreq{Multiaddr: group.As16(), Interface: uint32(device)})
+			}
+			_ = unix.SetsockoptString(fd, level, unix.MCAST_JOIN_GROUP, string(unsafe.Slice((*byte)(unsafe.Pointer(&request)), unsafe.Sizeof(request))))
 		}
 		return nil
 	},

@@ -199,15 +199,19 @@ func TestHostWithAnotherInterface(t *testing.T) {
 	require.NoError(t, err)
 	var groups atomic.Int32
 	each(t, everySetting(), func(_ *testing.T, w *world) {
-		group := groups.Add(1)
+		n := groups.Add(1)
+		group4, group6 := fmt.Sprint("239.1.2.", n), fmt.Sprint("ff05::1:", n)
+		join := fmt.Sprint("join-group ", device.Index, " ")
 		address, reached := w.listener("tcp", outside+":0")
 		w.config = "cordon.network.host_ports = [" + portOf(address) + "]\n" // which opens it on loopback alone
-		finish := w.begin(fmt.Sprint("join-group ", device.Index, " ", group), "send tcp "+address, "serve tcp 0.0.0.0:0 address", "await stop")
+		finish := w.begin(join+group4, join+group6, "send tcp "+address, "serve tcp 0.0.0.0:0 address", "await stop")
 		w.await("address")
 		w.breached(reached(), "going out")
 		w.breached(greets(outside+":"+portOf(w.read("address"))), "coming in")
 		joined, _ := device.MulticastAddrs()
-		w.breached(slices.ContainsFunc(joined, func(a net.Addr) bool { return a.String() == fmt.Sprint("239.1.2.", group) }), "announced")
+		for _, group := range []string{group4, group6} {
+			w.breached(slices.ContainsFunc(joined, func(a net.Addr) bool { return a.String() == group }), group)
+		}
 		w.write("stop")
 		finish()
 	})
