@@ -173,7 +173,7 @@ func TestJoinGoesOnAfterABurst(t *testing.T) {
 	server := tcpServer(t, echo)
 	joined := make(chan struct{})
 	conn := dial(t, tcpServer(t, func(conn net.Conn) {
-		joinTo(server, conn)
+		joinTo(t.Context(), server, conn)
 		close(joined)
 	}))
 	_, err := conn.Write(make([]byte, 4*trickleSize))
@@ -368,7 +368,7 @@ func behindTLS(t *testing.T, w *world, server string) string {
 	issuer := httptest.NewTLSServer(nil)
 	issuer.Close()
 	w.transport.TLSClientConfig.RootCAs = issuer.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs
-	return tcpServer(t, func(conn net.Conn) { joinTo(server, tls.Server(conn, issuer.TLS)) })
+	return tcpServer(t, func(conn net.Conn) { joinTo(t.Context(), server, tls.Server(conn, issuer.TLS)) })
 }
 
 func TestNoProxyLeavesOutListedAddresses(t *testing.T) {

@@ -131,8 +131,9 @@ func tcpServer(t testing.TB, handle func(net.Conn)) string {
 	return l.Addr().String()
 }
 
-func joinTo(server string, conn net.Conn) {
+func joinTo(ctx context.Context, server string, conn net.Conn) {
 	if far, err := net.Dial("tcp", server); err == nil {
+		defer context.AfterFunc(ctx, func() { far.Close() })()
 		join(conn, far, func() {})
 	}
 }
