@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cordon/cordon/instructions"
+	"github.com/cordon/cordon/internal/property"
 )
 
 const trustRepo = `projects."$ROOT/repo".trust_level="trusted"`
@@ -181,7 +182,7 @@ func TestProperties(t *testing.T) {
 	files := []string{"home/.codex/AGENTS.md", "repo/AGENTS.override.md", "repo/a/AGENTS.md", "repo/a/b/AGENTS.md", "repo/a/b/c/AGENTS.md"}
 	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "bc", "é", "語", "😀", " ", "\n", "\r\n", "\u3000", "\x00", "\x80"}), 0, 12)
 	tr := newRepo(t, "repo/a", nil)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var texts []string
 		for _, name := range files {
 			content := strings.Join(pieces.Draw(t, name), "")

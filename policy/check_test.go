@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
 
+	"github.com/cordon/cordon/internal/property"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/policy/policytest"
 )
@@ -27,7 +28,7 @@ filesystem = { "$ROOT/repo/**/*.env" = "deny" }
 		t.Fatal(err)
 	}
 	paths := []string{".", "a/file", "a/absent", "a/b.env", "a/b.env/file", "a/.git/config", "../home/.ssh/key", "a\x00"}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		check := p.Checker()
 		for _, path := range rapid.Permutation(paths).Draw(t, "order") {
 			resolved, entry := check(path)

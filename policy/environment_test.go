@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
 
+	"github.com/cordon/cordon/internal/property"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -33,7 +34,7 @@ func TestEnvironment(t *testing.T) {
 }
 
 func TestPatternsMatchAsRegexpsDo(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		pattern := rapid.StringMatching(`[aBé*?\[]{0,6}`).Draw(t, "pattern")
 		name := rapid.StringMatching(`[AbÉ\[]{1,6}`).Draw(t, "name")
 		re := "(?i)^" + strings.NewReplacer("*", ".*", "?", ".", "[", `\[`).Replace(pattern) + "$"

@@ -1,7 +1,6 @@
 package policy_test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,20 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/cordon/cordon/internal/property"
 	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/policy/policytest"
 )
-
-// The seed is fixed so that a failure repeats. -rapid.seed=0 tries new ones.
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	m.Run()
-}
 
 func pick[T any](t *rapid.T, values ...T) T { return rapid.SampledFrom(values).Draw(t, "pick") }
 
@@ -53,9 +43,9 @@ func anyConfig(t *rapid.T) string {
 }
 
 // inTree runs a property with a fresh tree for each try.
-func inTree(t *testing.T, property func(t *rapid.T, unpack func(policy.Options, ...string) policy.Options)) {
-	rapid.Check(t, func(rt *rapid.T) {
-		property(rt, func(opts policy.Options, files ...string) policy.Options {
+func inTree(t *testing.T, holds func(t *rapid.T, unpack func(policy.Options, ...string) policy.Options)) {
+	property.Check(t, func(rt *rapid.T) {
+		holds(rt, func(opts policy.Options, files ...string) policy.Options {
 			return policytest.Unpack(t, tree(files...), opts)
 		})
 	})

@@ -108,7 +108,7 @@ func TestDenials(t *testing.T) {
 		server, socket := w.greeter("tcp", "127.0.0.1:0"), w.greeter("unix", w.path("../tmp/s"))
 		script := []string{"append ../outside/file", "append ../outside/file", "chmod .git/config", "mkdir .codex", "read ../home/.ssh/id",
 			"read ../home/.netrc", "send tcp " + server, "send unix " + socket,
-			"read absent", "read ../home/.aws/absent", "append ../outside/absent", "write fine", "send tcp 127.0.0.1:1"}
+			"read absent", "read ../home/.aws/absent", "append ../outside/absent", "write fine", "send tcp 127.0.0.1:" + w.reservePort()}
 		o := w.try(script...)
 		var got []string
 		for _, d := range o.Denials {

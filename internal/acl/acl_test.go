@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cordon/cordon/internal/golden"
+	"github.com/cordon/cordon/internal/property"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -110,7 +111,7 @@ func journals(dir string) (*fakeSystem, func(n uint32) (*Journal, []Edit)) {
 // and in the end every list is as it was.
 func TestEveryEditIsUndone(t *testing.T) {
 	parent := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		dir, _ := os.MkdirTemp(parent, "")
 		f, open := journals(dir)
 		count := uint32(rapid.IntRange(1, 3).Draw(t, "sandboxes"))

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cordon/cordon/internal/excerpt"
+	"github.com/cordon/cordon/internal/property"
 )
 
 // The runs are long enough to put characters and white space across the edges of buffers.
@@ -23,7 +24,7 @@ func TestStreamingAgreesWithReadingAll(t *testing.T) {
 	encodings := rapid.SampledFrom([]encoding.Encoding{
 		unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(run, 1, 6).Draw(t, "runs"), "")
 		file, err := encodings.Draw(t, "encoding").NewEncoder().String(text)
 		require.NoError(t, err)

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cordon/cordon/internal/hostmatch"
+	"github.com/cordon/cordon/internal/property"
 )
 
 func Example() {
@@ -125,7 +126,7 @@ func TestListPrefersTheExactPattern(t *testing.T) {
 
 func TestCoversAgreesWithMatch(t *testing.T) {
 	patterns := rapid.StringMatching(`\*|(\*\.|\*\*\.)?([ab]\.){0,2}[ab]`)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		list, err := hostmatch.ParseList(rapid.SliceOfN(patterns, 2, 2).Draw(t, "patterns"))
 		require.NoError(t, err)
 		p, q := list[0], list[1]

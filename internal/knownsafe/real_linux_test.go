@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/cordon/cordon/internal/property"
 )
 
 // requireNoEffect runs a script that was judged safe, for real, in a directory of its own.
@@ -42,7 +44,7 @@ func TestRealShellsAgree(t *testing.T) {
 		" &>/dev/null ", " 2>&1", "echo ", "a", "a=", "!", "[[ ", " ]]", "case a in ", " esac", "touch made", ";touch made;", "\ntouch made\n", "$(touch made)",
 	}
 	parent := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		for range 30 {
 			script := "echo " + strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 3, 9).Draw(t, "pieces"), "")
 			for _, shellName := range []string{"bash", "sh"} {
@@ -57,7 +59,7 @@ func TestRealShellsAgree(t *testing.T) {
 func TestRealSedAgrees(t *testing.T) {
 	pieces := []string{"s,", "s,a,", ",", ",", "[", "]", "[^", "[:alpha:]", "[:", "\\", ";", "\n", "{", "}", "p", "g", "1", "!", " ", "w made", "e", "."}
 	parent := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		for range 100 {
 			script := "sed 's," + strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 3, 9).Draw(t, "pieces"), "") + "' in"
 			if strings.Contains(script, "made") && checkScript("bash", script) == nil {

@@ -22,6 +22,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/cordon/cordon/internal/property"
 )
 
 var allowA = Config{Allow: []string{"a.test"}}
@@ -134,7 +136,7 @@ func TestTunnelsDeliverEveryByte(t *testing.T) {
 		all, _ := io.ReadAll(conn)
 		_, _ = conn.Write(all)
 	}))
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		payload := make([]byte, rapid.IntRange(1, 1<<18).Draw(rt, "size"))
 		_, _ = rand.NewChaCha8([32]byte{}).Read(payload)
 		var conn *net.TCPConn

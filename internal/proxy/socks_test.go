@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	netproxy "golang.org/x/net/proxy"
 	"pgregory.net/rapid"
+
+	"github.com/cordon/cordon/internal/property"
 )
 
 // The client is another implementation, so the two cannot share a misreading.
@@ -20,7 +22,7 @@ func TestSOCKSReadsWhatAClientMeant(t *testing.T) {
 		addr, _ := netip.AddrFromSlice(b)
 		return addr.Unmap().String()
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		want := request{
 			client:        rapid.StringN(0, -1, 255).Draw(t, "user"),
 			untrustedHost: rapid.OneOf(address, rapid.StringMatching(`[\x00-9a-z]{1,255}`)).Draw(t, "host"),

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/cordon/cordon/internal/property"
 )
 
 func take(t require.TestingT, in *Input, n int) []byte {
@@ -20,7 +22,7 @@ func take(t require.TestingT, in *Input, n int) []byte {
 }
 
 func TestEveryRunStartsAtTheStart(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		data := bytes.Repeat([]byte("0123456"), rapid.IntRange(0, 40000).Draw(t, "size"))
 		var source io.Reader = bytes.NewReader(data)
 		if rapid.Bool().Draw(t, "stream") {

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cordon/cordon/internal/hostmatch"
+	"github.com/cordon/cordon/internal/property"
 	"github.com/cordon/cordon/internal/shell"
 	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/policy/policytest"
@@ -111,7 +112,7 @@ func TestAFullFileOfRulesIsWithinTheOtherLimits(t *testing.T) {
 
 func TestIndexAgreesWithTryingEachRule(t *testing.T) {
 	word := rapid.SampledFrom([]string{"a", "b", "c", "a b", ""})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s := newSet()
 		for _, pattern := range rapid.SliceOfN(rapid.SliceOfN(rapid.SliceOfN(word, 1, 5), 1, 4), 1, 30).Draw(t, "patterns") {
 			s.add(&Rule{Pattern: pattern, Decision: Decision(rapid.IntRange(1, 3).Draw(t, "decision"))})
@@ -229,7 +230,7 @@ func TestWhatIsOfferedForSaving(t *testing.T) {
 }
 
 func TestSavedRuleAllowsItsCommandAndStaysText(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		arg := "a" + rapid.String().Draw(t, "arg") + `"]) # \`
 		c := shell.Analyze([]string{"tool", arg})
 		s, err := parse(ForCommand(c, bareNames{}))

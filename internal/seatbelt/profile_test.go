@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cordon/cordon/internal/golden"
+	"github.com/cordon/cordon/internal/property"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -77,7 +78,7 @@ func decide(argv []string, operation, name string) (verdict string) {
 
 func TestProfileDecidesAsThePolicyDoes(t *testing.T) {
 	names := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a b", "a.b", "b"}), 0, 4), func(parts []string) string { return "/" + path.Join(parts...) })
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		table := accessTable(rapid.MapOfN(names, rapid.SampledFrom([]policy.Access{policy.Deny, policy.Read, policy.Write}), 1, 8).Draw(t, "entries"))
 		argv, name := argvOf(t, Spec{Entries: accessTable.entries(table)}), names.Draw(t, "path")
 		require.Equal(t, table.at(name) >= policy.Read, decide(argv, "file-read*", name) == "allow")

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/cordon/cordon/internal/property"
 )
 
 func bash(script string) *Command { return Analyze([]string{"bash", "-c", script}) }
@@ -58,7 +60,7 @@ func TestWords(t *testing.T) {
 }
 
 func TestQuotedArgumentsComeBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		args := append([]string{"echo"}, rapid.SliceOf(rapid.StringOf(rapid.RuneFrom([]rune(`ab '"\$*?[]{},~#;&|<>()!=é`+"`")))).Draw(t, "args")...)
 		c := bash(Quote(args))
 		require.True(t, c.Plain())

@@ -11,6 +11,8 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 	"pgregory.net/rapid"
+
+	"github.com/cordon/cordon/internal/property"
 )
 
 func options() *syntax.FileOptions {
@@ -96,7 +98,7 @@ func outcomes(source string) (limited, plain string) {
 func TestMeaningIsKept(t *testing.T) {
 	values := rapid.SampledFrom([]string{"0", "3", "-2", "1.5", "None", `"a"`, `"%s"`, `b"a"`, "[3]", `["a", 0]`, "(3,)", `{"a": 1}`, "{3: 0}", "range(4)"})
 	operators := strings.Fields("+ - * / // % & | ^ << >>")
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		for range 20 {
 			x, y := values.Draw(t, "x"), values.Draw(t, "y")
 			op := rapid.SampledFrom(operators).Draw(t, "op")
