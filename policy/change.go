@@ -87,20 +87,30 @@ func (p *Policy) changePaths(r *reader, change Change, origin Origin) (widened b
 			grants = append(grants, newRule(p.abs(p.dir, path), Access(access), named, origin))
 		}
 	}
-	if len(grants) > 0 {
-		before, replaced := p.lay(p.rules), map[string]bool{}
-		for _, grant := range grants {
-			r.fail(p.must.checkGrant(grant))
-			widened = widened || grant.access == Write || before.at(grant.Path).Access == Deny
-			replaced[grant.Path] = true
-		}
-		p.rules = append(slices.DeleteFunc(p.rules, func(old rule) bool { return old.access != Deny && replaced[old.Path] }), grants...)
+	if len(grants)+len(change.Deny) == 0 {
+		return false
 	}
+	before, replaced := p.lay(p.rules), map[string]bool{}
+	if len(change.Read)+len(change.Deny) > 0 {
+		p.rememberRoots(before.writableRoots(p.rules))
+	}
+	for _, grant := range grants {
+		r.fail(p.must.checkGrant(grant))
+		widened = widened || grant.access == Write || before.at(grant.Path).Access == Deny
+		replaced[grant.Path] = true
+	}
+	p.rules = append(slices.DeleteFunc(p.rules, func(old rule) bool { return old.access != Deny && replaced[old.Path] }), grants...)
 	for _, path := range change.Deny {
 		base, path := p.split(p.dir, path)
 		p.add(r, base, path, Deny, named, 0, origin)
 	}
 	return widened
+}
+
+func (p *Policy) rememberRoots(roots []rule) {
+	roots = slices.Concat(p.formerRoots, roots)
+	slices.SortFunc(roots, func(a, b rule) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.kind, b.kind)) })
+	p.formerRoots = slices.CompactFunc(roots, func(a, b rule) bool { return a.Path == b.Path })
 }
 
 // changeNetwork reports whether it let commands reach more.

@@ -103,3 +103,17 @@ func TestPresets(t *testing.T) {
 	assert.Equal(t, []string{"Read Only"}, names(f.Derive(presets[0].Change).Policy.Presets(), current))
 	assert.Equal(t, []string{"mine"}, names(f.Derive(presets[4].Change).Policy.Presets(), current))
 }
+
+func TestNarrowingKeepsWhatAPointerLeadsToProtected(t *testing.T) {
+	base := load(t, policy.Options{Mode: policy.WorkspaceWrite, AddDirs: []string{"../out"}},
+		"repo/a/b/.git: gitdir: $ROOT/out/b.git", "out/b.git/HEAD", "out/.git: gitdir: $ROOT/repo/out.git", "repo/out.git/HEAD")
+	for _, change := range []policy.Change{
+		{Read: []string{"."}}, {Read: []string{"../out"}}, {Deny: []string{"../out"}}, {Deny: []string{"a*"}}, {Deny: []string{"a/b/.g*"}},
+	} {
+		d := base.Derive(change).Derive(policy.Change{Read: []string{"other"}})
+		scan(t, d.Policy)
+		for _, path := range []string{"../out/b.git/HEAD", "out.git/HEAD"} {
+			assert.NotEqual(t, policy.Write, d.Policy.Check(path).Access, "%s after %+v", path, change)
+		}
+	}
+}

@@ -19,6 +19,7 @@ type permissions struct {
 	limits  Limits
 
 	deniedSockets []string // links resolved; no Change opens them
+	formerRoots   []rule   // as they were before a Change narrowed the paths; what they lead to stays protected
 }
 
 func (p permissions) clone() permissions {

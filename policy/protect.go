@@ -31,26 +31,35 @@ func (l *layout) protectRoots(rules []rule) {
 	l.protectSettings(c.systemDir, builtIn("the system's configuration"))
 	l.protect(c.stateDir, true, builtIn("cordon's state"))
 
-	// The workspace is a root even if a wider rule is what makes it writable.
-	for _, r := range slices.Concat(rules, c.workspace) {
-		now, _ := l.files.Resolve(r.Path)
-		if r.access != Write || !now.IsDir || len(now.Links) > 0 || l.at(r.Path).Access != Write {
-			continue
-		}
-		if r.kind != temporary && !isDotGit(r.Path) {
-			l.roots[r.Path] = true
-		}
-		for _, name := range protectedNames {
-			if path := realpath.Child(r.Path, name); r.kind != temporary || l.present(path) {
-				l.protectName(path)
-			}
-		}
+	for _, r := range slices.Concat(l.writableRoots(rules), l.policy.formerRoots) {
+		l.protectRoot(r)
 	}
 	for _, dir := range c.projectDirs() {
 		l.protectName(realpath.Child(dir, ".codex"))
 	}
 	if c.loc.Repository != "" {
 		l.protectName(realpath.Child(c.loc.Repository, ".git"))
+	}
+}
+
+// writableRoots includes the workspace even if a wider rule is what makes it writable.
+func (l *layout) writableRoots(rules []rule) []rule {
+	return slices.DeleteFunc(slices.Concat(rules, l.policy.workspace), func(r rule) bool {
+		return r.access != Write || l.at(r.Path).Access != Write
+	})
+}
+
+func (l *layout) protectRoot(r rule) {
+	if now, _ := l.files.Resolve(r.Path); !now.IsDir || len(now.Links) > 0 {
+		return
+	}
+	if r.kind != temporary && !isDotGit(r.Path) {
+		l.roots[r.Path] = true
+	}
+	for _, name := range protectedNames {
+		if path := realpath.Child(r.Path, name); r.kind != temporary || l.present(path) {
+			l.protectName(path)
+		}
 	}
 }
 

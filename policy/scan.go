@@ -98,16 +98,21 @@ func (l *layout) walk(limit int) error {
 		if !w.pending[start] {
 			continue
 		}
-		if err := w.enter(start); err != nil {
+		if err := w.enter(start, false); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *walker) enter(dir string) error {
-	delete(w.pending, dir)
-	searched, globs := w.searched(dir), w.globsIn(dir)
+// enter looks for protected names even in what a glob has hidden, since they can lead out of it.
+func (w *walker) enter(dir string, hidden bool) error {
+	var globs []*glob
+	if !hidden {
+		delete(w.pending, dir)
+		globs = w.globsIn(dir)
+	}
+	searched := w.searched(dir)
 	if !searched && len(globs) == 0 {
 		return nil
 	}
@@ -120,13 +125,13 @@ func (w *walker) enter(dir string) error {
 	}
 	for _, f := range files {
 		name := f.Name()
-		if g := firstMatch(globs, dir, name); g != nil {
+		g := firstMatch(globs, dir, name)
+		if g != nil {
 			if path := realpath.Child(dir, name); realpath.MayBeLink(f.Type()) {
 				w.denyMatch(path, g)
 			} else {
 				w.seal(path, &g.origin)
 			}
-			continue
 		}
 		if searched && isProtectedName(name) {
 			w.protectFound(realpath.Child(dir, name))
@@ -135,7 +140,7 @@ func (w *walker) enter(dir string) error {
 			continue
 		}
 		if sub := realpath.Child(dir, name); !isKernelTree(sub) {
-			if err := w.enter(sub); err != nil {
+			if err := w.enter(sub, hidden || g != nil); err != nil {
 				return err
 			}
 		}
