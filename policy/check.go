@@ -15,8 +15,9 @@ import (
 // system are denied.
 //
 // Check looks only along the path and walks nothing. So it learns that a
-// directory is the far end of a link or a .git file in some nested folder
-// only from a Scan, which building a sandbox makes.
+// directory is the far end of a link or a .git file in some nested folder, or
+// a submodule that .gitmodules omits, only from a Scan, which building a
+// sandbox makes.
 func (p *Policy) Check(path string) Entry {
 	_, e := p.Checker()(path)
 	return e

@@ -70,7 +70,7 @@ func (l *layout) lockGitDir(dir string) {
 	for _, name := range []string{"config", "config.worktree", "commondir", "gitdir"} {
 		l.protect(realpath.Child(dir, name), false, origin)
 	}
-	if l.isDir(filepath.Join(dir, "objects", "info")) {
+	if l.isDir(realpath.Child(dir, "objects")) {
 		l.protect(filepath.Join(dir, "objects", "info", "alternates"), false, origin)
 	}
 	if hooks := l.protect(realpath.Child(dir, "hooks"), true, origin); !l.isNamed(hooks.Path) {

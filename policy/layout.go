@@ -17,6 +17,8 @@ type layout struct {
 	// Links and pointers can form loops, so these remember what has been done.
 	followed map[string]bool // protected names
 	locked   map[string]bool // git directories
+
+	checkouts []checkout // those whose index is yet to be read
 }
 
 func (p *Policy) layOver(base *table, files realpath.Cache) *layout {

@@ -141,6 +141,7 @@ func (l *layout) protectRepository(dotGit string) {
 	}
 	if dir.IsDir {
 		l.guardGitDir(dir.Path)
+		l.checkouts = append(l.checkouts, checkout{filepath.Dir(dotGit), dir.Path})
 		if common := gitdir.Common(dir.Path); common != "" {
 			l.guardGitDir(l.protect(common, false, builtIn("common git directory of "+dotGit)).Path)
 		}
@@ -150,6 +151,22 @@ func (l *layout) protectRepository(dotGit string) {
 	for _, sub := range gitdir.Submodules(filepath.Dir(dotGit)) {
 		if sub, _ := l.files.Resolve(sub); sub.IsDir {
 			l.protectName(realpath.Child(sub.Path, ".git"))
+		}
+	}
+}
+
+type checkout struct{ tree, gitDir string }
+
+// protectGitlinks finds the submodules that .gitmodules, which commands can
+// change, does not list. An index can be large, so only a scan reads it.
+func (l *layout) protectGitlinks() {
+	for len(l.checkouts) > 0 {
+		c := l.checkouts[0]
+		l.checkouts = l.checkouts[1:]
+		for _, sub := range gitdir.Gitlinks(c.gitDir) {
+			dir, _ := l.files.Resolve(filepath.Join(c.tree, sub))
+			l.pin(dir.Links, protectedName(".git"))
+			l.protectName(realpath.Child(dir.Path, ".git"))
 		}
 	}
 }

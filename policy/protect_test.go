@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -138,7 +139,7 @@ func TestCommits(t *testing.T) {
 		return paths
 	}
 	t.Run("repository and submodules", func(t *testing.T) {
-		f := load(t, named, "repo/.git/HEAD", "repo/.git/config", "repo/.git/objects/info/",
+		f := load(t, named, "repo/.git/HEAD", "repo/.git/config", "repo/.git/objects/",
 			"repo/.git/modules/lib/a/HEAD", "repo/.git/modules/lib/a/modules/b/HEAD", "repo/lib/a/.git: gitdir: ../../.git/modules/lib/a")
 		for _, dir := range []string{"repo/.git", "repo/.git/modules/lib/a", "repo/.git/modules/lib/a/modules/b"} {
 			f.Writable(dir+"/index.lock", dir+"/objects/ab", dir+"/refs/heads/main")
@@ -236,16 +237,30 @@ func TestScanSeesNewMatches(t *testing.T) {
 	assert.ErrorContains(t, err, "glob_scan_max_depth")
 }
 
-func TestUnlistableDirectoryIsClosed(t *testing.T) {
-	f := load(t, auto, "repo/hidden/.git/HEAD", "repo/hidden/x.env")
-	require.NoError(t, os.Chmod(f.Path("repo/hidden"), 0o100))
-	t.Cleanup(func() { _ = os.Chmod(f.Path("repo/hidden"), 0o700) })
+func TestChmodHidesNothingFromAScan(t *testing.T) {
+	for _, dir := range []string{"repo", "repo/sub", "repo/a", "repo/a/b/c/d/e/f"} {
+		for _, mode := range []os.FileMode{0o000, 0o300, 0o600} {
+			f := load(t, policy.Options{}, inWorkspace+"'sub/*.env' = 'deny'", "repo/sub/x.env -> ../secret", "repo/secret", "repo/a/b/.git/HEAD",
+				"repo/sub/.git: gitdir: ../a/b/c/d/e/f/own", "repo/a/b/c/d/e/f/own/commondir: $ROOT/repo/store", "repo/store/HEAD")
+			require.NoError(t, os.Chmod(f.Path(dir), mode))
+			entries, err := f.Policy.Scan()
+			require.NoError(t, os.Chmod(f.Path(dir), 0o700))
+			if err != nil { // root can look, and so can anyone where the walk need not list
+				assert.ErrorContains(t, err, fmt.Sprintf("%q for what must be protected: run chmod u+rx", f.Path(dir)))
+				continue
+			}
+			for path, want := range map[string]policy.Access{"repo/secret": policy.Deny, "repo/store": policy.Read, "repo/a/b/.git": policy.Read} {
+				assert.True(t, slices.ContainsFunc(entries, func(e policy.Entry) bool { return e.Path == f.Path(path) && e.Access == want }), "%s after chmod %o %s", path, mode, dir)
+			}
+		}
+	}
+}
 
-	// Root can list it, and must come to the same answers.
-	e, _ := scan(t, f.Policy).Deepest(f.Path("repo/hidden/.git"))
-	assert.Equal(t, policy.Read, e.Access)
-	e, _ = scan(t, f.Derive(policy.Change{Deny: []string{"**/*.env"}}).Policy).Deepest(f.Path("repo/hidden/x.env"))
-	assert.Equal(t, policy.Deny, e.Access)
+func TestAnotherUsersDirectoryIsClosed(t *testing.T) {
+	f := load(t, auto, "repo/volume/")
+	assert.Equal(t, policy.Read, policy.AccessIfUnlistable(t, f.Policy, f.Path("repo/volume")))
+	f = f.Derive(policy.Change{Deny: []string{"**/*.env"}})
+	assert.Equal(t, policy.Deny, policy.AccessIfUnlistable(t, f.Policy, f.Path("repo/volume")))
 }
 
 func TestMinimalKeepsLinksVisible(t *testing.T) {

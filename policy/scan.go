@@ -25,12 +25,17 @@ const (
 //
 // It makes one walk, for protected names in the top five levels of each
 // writable root and for the matches of deny globs. It fails if that would
-// take more than two million names.
+// take more than two million names, or if a writable directory on the way is
+// closed to its own owner.
 func (p *Policy) Scan() ([]Entry, error) { return p.scan(maxWalk) }
 
 func (p *Policy) scan(limit int) ([]Entry, error) {
 	l := p.lay(p.rules)
 	if err := l.walk(limit); err != nil {
+		return nil, err
+	}
+	l.protectGitlinks()
+	if err := l.refuseBlindSpots(); err != nil {
 		return nil, err
 	}
 	p.latest.Store(l.table)
@@ -148,12 +153,16 @@ func (w *walker) enter(dir string, hidden bool) error {
 	return nil
 }
 
-// unlisted closes a directory that cannot be looked into. Otherwise one
-// command could hide its contents with chmod, and the next undo that.
+// unlisted closes a directory that cannot be looked into.
 func (w *walker) unlisted(dir string, globs []*glob, err error) error {
-	switch {
-	case textfile.Absent(err):
-	case !errors.Is(err, fs.ErrPermission):
+	if textfile.Absent(err) {
+		return nil
+	} else if !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	_, _ = w.files.Resolve(dir) // which notes it if the obstacle is further up
+	switch err := w.refuseShut(dir); {
+	case err != nil:
 		return err
 	case len(globs) > 0:
 		w.seal(dir, &globs[0].origin)

@@ -3,10 +3,12 @@
 package realpath
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -44,6 +46,7 @@ type Cache map[string]file
 
 type file struct {
 	exists, isDir bool
+	barred        bool   // a directory above it may not be searched
 	spelling      string // the path as the file system spells it
 	link          string
 }
@@ -96,9 +99,22 @@ func (c Cache) examine(path string) file {
 		if MayBeLink(info.Mode()) {
 			f.link, _ = os.Readlink(path)
 		}
+	} else {
+		f.barred = errors.Is(err, fs.ErrPermission)
 	}
 	c[path] = f
 	return f
+}
+
+// Unsearchable returns, sorted, the directories that refused a look-up.
+func (c Cache) Unsearchable() (dirs []string) {
+	for path, f := range c {
+		if f.barred && c[filepath.Dir(path)].isDir {
+			dirs = append(dirs, filepath.Dir(path))
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
 }
 
 // MayBeLink reports whether a file of this type can lead elsewhere. Go calls

@@ -24,7 +24,7 @@ var (
 
 // Read returns the text of a regular file of at most limit bytes.
 func Read(path string, limit int64) ([]byte, error) {
-	f, err := openRegular(path)
+	f, err := OpenRegular(path)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,8 @@ func Absent(err error) bool {
 
 func decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
-func openRegular(path string) (*os.File, error) {
+// OpenRegular opens a file for reading, unless it is anything but a regular one.
+func OpenRegular(path string) (*os.File, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return nil, err
