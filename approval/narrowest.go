@@ -83,6 +83,9 @@ func (g *Gate) narrowestPath(p *policy.Policy, tried trials, d sandbox.Denial) (
 // without, so that it is not why a test failed.
 func incidental(path string) bool {
 	path = filepath.ToSlash(path) + "/"
+	if strings.HasSuffix(path, "/.config/") || strings.HasSuffix(path, "/.config/go/") {
+		return true // the way to Go's telemetry, where no go command has run yet
+	}
 	return strings.Contains(path, "/go/telemetry/") || strings.Contains(path, "/__pycache__/")
 }
 

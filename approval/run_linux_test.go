@@ -129,7 +129,7 @@ func TestNothingBeneathADenyEntryIsOffered(t *testing.T) {
 
 func TestNoEvidenceNoQuestion(t *testing.T) {
 	s := start(t, neighbours, auto, approval.Unconfined)
-	res, _ := s.run(t, sh("mkdir ../out/__pycache__; echo 'sandbox: Permission denied' >&2; exit 1"))
+	res, _ := s.run(t, sh("mkdir ../out/__pycache__ ../out/.config; echo 'sandbox: Permission denied' >&2; exit 1"))
 	assert.Equal(t, 1, res.ExitCode)
 	assert.Empty(t, s.asked)
 }

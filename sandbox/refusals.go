@@ -20,6 +20,7 @@ type refusalLog struct {
 type refusal struct {
 	command uint64 // 0 if the client named none
 	target  string
+	remedy  string
 	at      uint64
 }
 
@@ -34,7 +35,7 @@ func (l *refusalLog) nextID() string { return strconv.FormatUint(l.clock.Add(1),
 // note keeps each command's refusals once, so that one that tries again and again pushes out no others'.
 func (l *refusalLog) note(r proxy.Refusal) {
 	command, _ := strconv.ParseUint(r.Client, 10, 64)
-	now := refusal{command, r.Target(), l.clock.Add(1)}
+	now := refusal{command, r.Target(), r.Remedy, l.clock.Add(1)}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	own := 0
@@ -62,7 +63,7 @@ func (l *refusalLog) refusals(id string) (denials []Denial) {
 			continue
 		}
 		if !slices.ContainsFunc(denials, func(d Denial) bool { return d.Target == r.target }) {
-			denials = append(denials, Denial{Op: OpConnect, Target: r.target})
+			denials = append(denials, Denial{Op: OpConnect, Target: r.target, Remedy: r.remedy})
 		}
 	}
 	return denials

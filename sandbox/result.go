@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"fmt"
-	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -98,14 +97,15 @@ func remedy(p *policy.Policy, d Denial) string {
 			return fmt.Sprintf(`set cordon.network.unix_sockets.%q = "allow"`, d.Target)
 		}
 	case OpConnect:
+		if d.Remedy != "" && p.Network().Managed {
+			return "" // the requirements fix the list
+		} else if d.Remedy != "" {
+			return d.Remedy // the proxy knows which setting did
+		}
 		if port, ok := hostPort(d.Target); ok {
 			return fmt.Sprintf("add %d to cordon.network.host_ports", port)
 		}
-		host, _, _ := net.SplitHostPort(d.Target)
-		switch _, notIP := netip.ParseAddr(host); {
-		case p.Network().Mode == policy.NetworkProxied && host != "" && notIP != nil:
-			return fmt.Sprintf(`set cordon.network.domains.%q = "allow"`, host)
-		case p.Network().Mode == policy.NetworkProxied:
+		if p.Network().Mode == policy.NetworkProxied {
 			return "list the host in cordon.network.domains, and have the program use the proxy variables"
 		}
 		return "set sandbox_workspace_write.network_access = true, and list the hosts in cordon.network.domains to allow only those"
@@ -130,11 +130,11 @@ func pathRemedy(p *policy.Policy, d Denial) string {
 	case d.Entry.Access == policy.Deny:
 		return fmt.Sprintf("set permissions.NAME.filesystem.%q = %q", d.Target, d.Op)
 	case d.Entry.Protected:
-		return "use --add-dir " + strconv.Quote(d.Entry.Path)
+		return opening(d.Entry, "use ")
 	case p.Mode() == policy.ReadOnly && pathtree.Within(d.Target, p.Dir()):
 		if wider, err := p.Derive(policy.Change{Mode: policy.WorkspaceWrite}); err == nil {
 			if e := wider.Check(d.Target); e.Protected {
-				return "use -s workspace-write --add-dir " + strconv.Quote(e.Path)
+				return opening(e, "use -s workspace-write ")
 			}
 		}
 		return "use -s workspace-write"
@@ -147,4 +147,12 @@ func pathRemedy(p *policy.Policy, d Denial) string {
 		return "use -s workspace-write --add-dir " + strconv.Quote(grant)
 	}
 	return "use --add-dir " + strconv.Quote(grant)
+}
+
+// opening is the remedy for a protected path. No grant opens an absent .git.
+func opening(protected policy.Entry, use string) string {
+	if _, err := os.Lstat(protected.Path); err != nil && filepath.Base(protected.Path) == ".git" {
+		return "create the repository outside the sandbox"
+	}
+	return use + "--add-dir " + strconv.Quote(protected.Path)
 }

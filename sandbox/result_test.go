@@ -25,6 +25,15 @@ func TestRemedyForAConnection(t *testing.T) {
 	}
 }
 
+func TestNoRemedyNamesASettingThatCannotHelp(t *testing.T) {
+	for _, mode := range []policy.Mode{policy.ReadOnly, policy.WorkspaceWrite} {
+		f := policytest.Load(t, "-- repo/ --\n-- etc/codex/requirements.toml --\nexperimental_network.allowed_domains = ['a.test']", policy.Options{Mode: mode})
+		r := Result{Denials: []Denial{{Op: OpWrite, Target: f.Path("repo/.git")}, {Op: OpConnect, Target: "b.test:80", Remedy: "list it"}}}.explained(f.Policy, nil)
+		require.Equal(t, "create the repository outside the sandbox", r.Denials[0].Remedy)
+		require.Empty(t, r.Denials[1].Remedy)
+	}
+}
+
 // The keeper and the proxy each keep a hundred.
 func TestAResultHoldsAHundredDenials(t *testing.T) {
 	var r Result

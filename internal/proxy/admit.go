@@ -22,6 +22,8 @@ type Refusal struct {
 	Port uint16
 	// Reason names the setting that decided.
 	Reason string
+	// Remedy is the change of settings that would let the request through.
+	Remedy string
 }
 
 // Target is the host and the port.
@@ -55,11 +57,13 @@ func hostPort(host string, port uint16) string {
 func (s *Server) admit(ctx context.Context, req request) (*route, error) {
 	host, err := hostmatch.Parse(req.untrustedHost)
 	if err != nil || req.port == 0 {
-		return nil, s.refuse(req, fmt.Sprintf("%+.80q", req.untrustedHost), "network.domains cannot allow a malformed host or port")
+		return nil, s.refuse(req, fmt.Sprintf("%+.80q", req.untrustedHost), &Refusal{
+			Reason: "network.domains cannot allow a malformed host or port", Remedy: "correct the host or the port",
+		})
 	}
 	r := &route{host: host, port: req.port}
-	if reason := s.judgeHost(ctx, host, req.port); reason != "" {
-		return nil, s.refuse(req, host.String(), reason)
+	if refusal := s.judgeHost(ctx, host, req.port); refusal != nil {
+		return nil, s.refuse(req, host.String(), refusal)
 	}
 	if r.upstream, err = s.upstream(&url.URL{Scheme: req.scheme, Host: r.String()}); err != nil {
 		return nil, err
@@ -79,8 +83,8 @@ func (s *Server) admit(ctx context.Context, req request) (*route, error) {
 		return nil, err
 	}
 	for _, addr := range r.addrs {
-		if reason := s.judgeAnswer(addr); reason != "" {
-			return nil, s.refuse(req, host.String(), reason)
+		if refusal := s.judgeAnswer(addr); refusal != nil {
+			return nil, s.refuse(req, host.String(), refusal)
 		}
 	}
 	return r, nil
@@ -88,42 +92,47 @@ func (s *Server) admit(ctx context.Context, req request) (*route, error) {
 
 const needsAllowLocal = "a loopback, private or link-local address, and network.allow_local_binding is not set"
 
-// judgeHost returns the reason to refuse a host, or "". It looks nothing up.
-func (s *Server) judgeHost(ctx context.Context, host hostmatch.Host, port uint16) string {
+// judgeHost returns why to refuse a host, or nil. It looks nothing up.
+func (s *Server) judgeHost(ctx context.Context, host hostmatch.Host, port uint16) *Refusal {
 	if pattern, denied := s.deny.Match(host); denied {
-		return fmt.Sprintf("network.domains denies %q", pattern)
+		return &Refusal{Reason: fmt.Sprintf("network.domains denies %q", pattern), Remedy: lift(pattern)}
 	}
 	pattern, allowed := s.allow.Match(host)
 	_, literal := pattern.Exact()
 	addr, isAddr := host.Addr()
+	var reason string
 	switch {
 	case isAddr && !literal && !s.config.AllowLocal && isLocal(addr):
-		return "network.domains does not list it literally, it is " + needsAllowLocal
+		reason = "network.domains does not list it literally, it is " + needsAllowLocal
 	case allowed:
-		return ""
+		return nil
 	case s.config.Approve == nil:
-		return "network.domains does not allow it"
-	case !s.config.Approve(ctx, host.String(), port):
-		return "network.domains does not allow it, and it was not approved"
+		reason = "network.domains does not allow it"
+	case s.config.Approve(ctx, host.String(), port):
+		return nil
+	default:
+		reason = "network.domains does not allow it, and it was not approved"
 	}
-	return ""
+	return &Refusal{Reason: reason, Remedy: fmt.Sprintf(`set cordon.network.domains.%q = "allow"`, host)}
 }
 
-// judgeAnswer returns the reason to refuse a name that resolves to addr, or "".
-func (s *Server) judgeAnswer(addr netip.Addr) string {
+// judgeAnswer returns why to refuse a name that resolves to addr, or nil.
+func (s *Server) judgeAnswer(addr netip.Addr) *Refusal {
 	if pattern, denied := s.deny.Match(hostmatch.FromAddr(addr)); denied {
-		return fmt.Sprintf("it resolves to %s, which network.domains denies", pattern)
+		return &Refusal{Reason: fmt.Sprintf("it resolves to %s, which network.domains denies", pattern), Remedy: lift(pattern)}
 	}
 	if !s.config.AllowLocal && isLocal(addr) {
-		return "it resolves to " + needsAllowLocal
+		return &Refusal{Reason: "it resolves to " + needsAllowLocal, Remedy: "set cordon.network.allow_local_binding = true"}
 	}
-	return ""
+	return nil
 }
 
-func (s *Server) refuse(req request, host, reason string) error {
-	refusal := Refusal{Client: req.client, Host: host, Port: req.port, Reason: reason}
+func lift(denial hostmatch.Pattern) string { return fmt.Sprintf("remove the denial of %q", denial) }
+
+func (s *Server) refuse(req request, host string, r *Refusal) error {
+	r.Client, r.Host, r.Port = req.client, host, req.port
 	if s.config.OnRefusal != nil {
-		s.config.OnRefusal(refusal)
+		s.config.OnRefusal(*r)
 	}
-	return &refusal
+	return r
 }

@@ -87,7 +87,7 @@ func TestDecisions(t *testing.T) {
 				refusals := seen(w, &w.refusals)
 				require.Len(t, refusals, 1)
 				assert.Contains(t, refusals[0].Reason, c.reason)
-				assert.Equal(t, Refusal{"job-1", c.host, 80, refusals[0].Reason}, refusals[0])
+				assert.Equal(t, Refusal{"job-1", c.host, 80, refusals[0].Reason, refusals[0].Remedy}, refusals[0])
 			})
 		})
 	}
@@ -187,5 +187,21 @@ func TestInvalidConfig(t *testing.T) {
 		_, err = New(Config{Env: []string{"HTTPS_PROXY=" + value}})
 		require.ErrorContains(t, err, "HTTPS_PROXY")
 		assert.NotContains(t, err.Error(), "secret")
+	}
+}
+
+func TestEachRemedyNamesWhatDecided(t *testing.T) {
+	for host, want := range map[string]string{
+		"a.corp.test": `remove the denial of "**.corp.test"`,
+		"local.test":  "set cordon.network.allow_local_binding = true",
+		"127.0.0.1":   `set cordon.network.domains."127.0.0.1" = "allow"`,
+		"other.test":  `set cordon.network.domains."other.test" = "allow"`,
+	} {
+		w := newWorld(t, Config{Allow: []string{"a.corp.test", "local.test"}, Deny: []string{"**.corp.test"},
+			Resolve: func(context.Context, string) ([]netip.Addr, error) { return []netip.Addr{loopback}, nil }})
+		_, err := w.admit(t.Context(), request{untrustedHost: host, port: 80, scheme: "http"})
+		var refusal *Refusal
+		require.ErrorAs(t, err, &refusal)
+		assert.Equal(t, want, refusal.Remedy)
 	}
 }

@@ -126,7 +126,7 @@ func TestSOCKSByAddressWithoutCredentials(t *testing.T) {
 	mapped := outside.As16()
 	reply, _ := io.ReadAll(w.send(t, "\x05\x01\x00"+"\x05\x01\x00\x04"+string(mapped[:])+"\x00\x50"))
 	assert.Equal(t, append([]byte{5, 0}, socksReply(socksNotAllowed)...), reply)
-	assert.Equal(t, []Refusal{{Host: "192.0.2.1", Port: 80, Reason: `network.domains denies "192.0.2.1"`}}, seen(w, &w.refusals))
+	assert.Equal(t, []Refusal{{Host: "192.0.2.1", Port: 80, Reason: `network.domains denies "192.0.2.1"`, Remedy: `remove the denial of "192.0.2.1"`}}, seen(w, &w.refusals))
 }
 
 // The client sends without waiting for the proxy's reply, and half-closes before it gets an answer.
@@ -360,7 +360,7 @@ func TestUpstream(t *testing.T) {
 			assert.False(t, reach(t, w, "unlisted.example"))
 			assert.False(t, reach(t, w, "b.test"))
 			assert.Equal(t, []string{"a.test"}, seen(upstream, &upstream.lookups))
-			assert.Equal(t, []Refusal{{"job-2", "b.test", 80, "network.domains does not allow it"}}, seen(upstream, &upstream.refusals))
+			assert.Equal(t, []Refusal{{"job-2", "b.test", 80, "network.domains does not allow it", `set cordon.network.domains."b.test" = "allow"`}}, seen(upstream, &upstream.refusals))
 		})
 	}
 }
