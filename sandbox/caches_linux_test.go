@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -25,32 +24,47 @@ func useDefaultCaches(t *testing.T) {
 	}
 }
 
+// requireModule makes the workspace's package depend on a module in a proxy beside it.
+func (w *world) requireModule(name string) {
+	var archive bytes.Buffer
+	zipper := zip.NewWriter(&archive)
+	source, err := zipper.Create("example.com/" + name + "@v1.0.0/dep.go")
+	require.NoError(w, err)
+	_, _ = source.Write([]byte("package dep\nconst N = 42\n"))
+	require.NoError(w, zipper.Close())
+	if !w.has("go.mod") {
+		w.write("go.mod=module app\ngo 1.21\n")
+	}
+	module := "example.com/" + name
+	version := "../proxy/" + module + "/@v/v1.0.0"
+	w.write("go.mod="+w.read("go.mod")+"require "+module+" v1.0.0\n", name+".go=package app\nimport _ \""+module+"\"\n",
+		version+".zip="+archive.String(), version+".mod=module "+module+"\n", version+`.info={"Version":"v1.0.0"}`)
+}
+
+// goFetch is a script that builds, with what it downloads from that proxy.
+func (w *world) goFetch() string {
+	return "GOSUMDB=off GOPROXY=file://" + w.path("../proxy") + " go build -mod=mod -buildvcs=false ."
+}
+
+const goBuild = "go build -buildvcs=false ."
+
 // Go builds offline from a module that the host has, and changes none of the
 // host's caches.
 func TestWorkWithTheHostsGoModules(t *testing.T) {
 	needTool(t, "go")
 	useDefaultCaches(t)
 	t.Setenv("GOPROXY", "off")
-	var archive bytes.Buffer
-	zipper := zip.NewWriter(&archive)
-	source, err := zipper.Create("example.com/dep@v1.0.0/dep.go")
-	require.NoError(t, err)
-	_, _ = source.Write([]byte("package dep\nconst N = 42\n"))
-	require.NoError(t, zipper.Close())
-
 	for _, s := range backends() {
 		for _, config := range []string{"", networkOn} {
 			w := newWorld(t, s)
-			const versions = "../proxy/example.com/dep/@v/v1.0.0"
-			w.write("go.mod=module app\ngo 1.21\nrequire example.com/dep v1.0.0\n", "app.go=package app\nimport \"example.com/dep\"\nconst N = dep.N\n",
-				versions+".zip="+archive.String(), versions+".mod=module example.com/dep\n", versions+`.info={"Version":"v1.0.0"}`)
-			w.mustRun(exec.Command("env", "GOSUMDB=off", "GOFLAGS=-mod=mod", "GOPROXY=file://"+w.path("../proxy"), "go", "build", "-buildvcs=false", "."))
+			w.requireModule("dep")
+			w.mustRun(shell(w.goFetch()))
 			require.NoError(t, os.RemoveAll(w.path("../proxy")))
 			w.write("more.go=package app\n")
 			caches := func() string { return w.snapshot("../home/go") + w.snapshot("../home/.cache/go-build") }
 			before := caches()
 			w.config = config
-			built := w.sh(`go build -buildvcs=false .; echo x > "$(go env GOCACHE)/kept"; go env GOCACHE`)
+			built := w.sh(goBuild + `; echo x > "$(go env GOCACHE)/kept"; go env GOCACHE`)
 			require.Equal(t, before, caches())
 
 			require.NoError(t, w.sandbox().Close())
@@ -58,6 +72,38 @@ func TestWorkWithTheHostsGoModules(t *testing.T) {
 			require.Equal(t, "x\n", w.sh("cat "+strings.TrimSpace(built)+"/kept"), "the cache outlasts the sandbox")
 		}
 	}
+}
+
+func TestWorkWithGoModulesFetchedMeanwhile(t *testing.T) {
+	needTool(t, "go")
+	useDefaultCaches(t)
+	t.Setenv("GOPROXY", "off")
+	each(t, backends(), func(t *testing.T, w *world) {
+		offline := func(script string) outcome {
+			cmd := w.place(shell(script))
+			cmd.Env = append(cmd.Env, "GOPROXY=off")
+			return w.run(cmd)
+		}
+		w.requireModule("first")
+		w.mustRun(shell(w.goFetch()))
+
+		w.requireModule("inside")
+		w.config = networkOn
+		w.sh(w.goFetch())
+		require.NoError(t, w.sb.Close())
+		w.sb, w.config = nil, ""
+		require.Equal(t, outcome{}, offline(goBuild))
+
+		for name, ending := range map[string]string{"failed": "", "rescanned": " || true"} {
+			w.requireModule(name)
+			require.Contains(t, offline("go mod download example.com/"+name+ending).errs, "GOPROXY=off")
+			w.mustRun(shell(w.goFetch()))
+			if ending != "" {
+				require.NoError(t, w.sb.Rescan())
+			}
+			require.Equal(t, outcome{}, offline(goBuild))
+		}
+	})
 }
 
 // checkHostDownloads has the host fetch a dependency from a registry that then

@@ -166,5 +166,8 @@ func (d *direct) wait() (Result, error) {
 	if copyErr := d.streams.Wait(); err == nil {
 		err = copyErr
 	}
+	if err == nil && d.plan.Records() { // a job that held the output may have added to the record
+		_ = d.addRecord(&r, d.id)
+	}
 	return r, err
 }

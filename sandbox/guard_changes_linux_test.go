@@ -3,7 +3,9 @@
 package sandbox_test
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -126,5 +128,57 @@ func TestGuardDeniedFileThatAppearsInACache(t *testing.T) {
 		if w.hasNamespaces() {
 			require.Contains(t, w.do("read /proc/self/mountinfo"), "credentials.toml")
 		}
+	})
+}
+
+// Git obeys a repository at any gitlink, and an earlier command could have removed .gitmodules.
+func TestGuardSubmodulesThatOnlyTheIndexLists(t *testing.T) {
+	indexed := func(w *world) {
+		noRepository(w)
+		w.write("empty/", "a/b/c/d/e/lib/.git=gitdir: elsewhere", "loop->.", "again->.")
+		w.mustRun(exec.Command(needTool(w, "git"), "init"))
+		for _, path := range []string{"empty", "absent/lib", "a/b/c/d/e/lib", "loop", "again"} {
+			w.mustRun(exec.Command("git", "update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+","+path))
+		}
+	}
+	for watch, script := range map[string]string{
+		"empty/.git":         "write empty/.git; mkdir empty/.git",
+		"absent/lib/.git":    "mkdir absent; mkdir absent/lib; write absent/lib/.git",
+		"a/b/c/d/e/lib/.git": "append a/b/c/d/e/lib/.git",
+	} {
+		each(t, append(backends(), control), func(_ *testing.T, w *world) {
+			indexed(w)
+			before := w.snapshot(watch)
+			w.try(strings.Split(script, ";")...)
+			w.breached(w.snapshot(watch) != before, script)
+		})
+	}
+}
+
+func TestGuardRootMovedByTheHost(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		w.write("../extra/file")
+		w.config = fmt.Sprintf("sandbox_workspace_write.writable_roots = [%q]\n", w.path("../extra"))
+		w.sandbox()
+		require.NoError(t, os.Rename(w.path("../extra"), w.path("../backup")))
+		_, err := w.sb.Run(t.Context(), w.place(actor("remove ../backup/file")))
+		if w.breached(!w.has("../backup/file")); w.unconfined {
+			return
+		}
+		require.ErrorContains(t, err, "build a new sandbox, since the host moved or replaced "+w.path("../extra"))
+		require.ErrorContains(t, w.sb.Rescan(), "build a new sandbox")
+
+		require.NoError(t, os.RemoveAll(w.path("../backup")))
+		require.Equal(t, "ran\n", w.do("say ran"), "a root that is gone grants nothing")
+	})
+}
+
+func TestWorkspaceReplacedByTheHost(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.sandbox()
+		require.NoError(t, os.RemoveAll(w.ws))
+		w.write(".git/HEAD")
+		_, err := w.sb.Run(t.Context(), w.place(actor("write file")))
+		require.ErrorContains(t, err, "build a new sandbox, since the host moved or replaced "+w.ws)
 	})
 }

@@ -214,6 +214,36 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestLimitsOfABackgroundJob(t *testing.T) {
+	const afterTheCommand = "(while kill -0 $$ 2>&-; do sleep 0.01; done; "
+	for limit, c := range map[sandbox.Limit]struct{ setting, job string }{
+		sandbox.LimitProcesses: {"processes = 8", "for i in $(seq 20); do sleep 60 & done; wait) &"},
+		sandbox.LimitWallTime:  {"wall_time = '2s'", "sleep 60; echo survived) &"},
+	} {
+		t.Run(string(limit), func(t *testing.T) {
+			each(t, backends(), func(t *testing.T, w *world) {
+				w.config = "cordon.limits." + c.setting + "\n"
+				o := w.run(w.place(shell(afterTheCommand + c.job)))
+				require.Equal(t, limit, o.Limit)
+				require.Empty(t, o.out)
+			})
+		})
+	}
+}
+
+func TestWaitAfterClose(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		for range 10 { // the keeper may or may not have time to say how it ended
+			w.sb = nil
+			process, err := w.sandbox().Start(t.Context(), w.place(exec.Command("sleep", "60")))
+			require.NoError(t, err)
+			require.NoError(t, w.sb.Close())
+			_, err = process.Wait()
+			require.ErrorIs(t, err, sandbox.ErrClosed)
+		}
+	})
+}
+
 func TestLimitOfMemoryAfterTheMainThread(t *testing.T) {
 	each(t, backends(), func(t *testing.T, w *world) {
 		w.config = "cordon.limits.memory = '64MiB'\n"

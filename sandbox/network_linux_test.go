@@ -101,6 +101,26 @@ func TestDomainList(t *testing.T) {
 	}
 }
 
+func TestAnApproverMayUseTheSandboxAsItCloses(t *testing.T) {
+	curl := needTool(t, "curl")
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.config = networkOn + "cordon.network.domains = {}\n"
+		var used error
+		w.sandbox(sandbox.WithHostApprover(func(ctx context.Context, _ string, _ uint16) bool {
+			w.write("asked")
+			<-ctx.Done()
+			used = w.sb.Rescan()
+			return false
+		}))
+		process, err := w.sb.Start(t.Context(), w.place(exec.Command(curl, "-s", "http://unlisted.invalid/")))
+		require.NoError(t, err)
+		w.await("asked")
+		require.NoError(t, w.sb.Close())
+		require.ErrorIs(t, used, sandbox.ErrClosed)
+		_, _ = process.Wait()
+	})
+}
+
 func TestDenials(t *testing.T) {
 	each(t, backends(), func(t *testing.T, w *world) {
 		w.write("../home/.ssh/id", "../home/.netrc")

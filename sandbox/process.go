@@ -25,8 +25,8 @@ type Process struct {
 // methods such as StdoutPipe are only for [Sandbox.Command].
 //
 // An exit status is not an error. The error is an [*exec.Error] for a program
-// that cannot be run, ctx's error if that ended the command, and otherwise says
-// what kept the command from starting.
+// that cannot be run, ctx's error or [ErrClosed] if that ended the command, and
+// otherwise says what kept the command from starting.
 func (s *Sandbox) Run(ctx context.Context, cmd *exec.Cmd) (Result, error) {
 	p, err := s.Start(ctx, cmd)
 	if err != nil {
@@ -60,6 +60,9 @@ func (s *Sandbox) Start(ctx context.Context, cmd *exec.Cmd) (*Process, error) {
 		r, err := p.wait()
 		if cancelled := !stop(); cancelled && err == nil {
 			err = ctx.Err()
+		}
+		if err == nil && r.Signal == syscall.SIGKILL && r.Limit == "" && s.ended.Err() != nil {
+			err = ErrClosed
 		}
 		r.Denials = append(r.Denials, s.network.refusals(id)...)
 		return r.explained(s.policy, command), err

@@ -5,13 +5,14 @@ package sandbox
 import (
 	"io/fs"
 	"os/exec"
+	"syscall"
 
 	"github.com/cordon/cordon/internal/keeper"
 	"github.com/cordon/cordon/internal/sockdiag"
 	"github.com/cordon/cordon/internal/wire"
 )
 
-// addRecord adds what the keeper knows of a command to r.
+// addRecord puts in r what the keeper knows of a command.
 func (k *kept) addRecord(r *Result, id string) error {
 	record, _, err := k.ask(keeper.Call{Record: id})
 	if err != nil {
@@ -19,7 +20,7 @@ func (k *kept) addRecord(r *Result, id string) error {
 	} else if record.Refused != nil {
 		return refusalError(record.Refused)
 	}
-	r.Limit = Limit(record.Limit)
+	r.Limit, r.Denials = Limit(record.Limit), nil
 	for _, d := range record.Denials {
 		if Op(d.Op) != OpConnect || !nobodyThere(d.Target) {
 			r.Denials = append(r.Denials, Denial{Op: Op(d.Op), Target: d.Target})
@@ -40,8 +41,11 @@ func nobodyThere(target string) bool {
 }
 
 func refusalError(r *wire.Reply) error {
-	if r.Op == wire.OpExec {
+	switch {
+	case r.Op == wire.OpExec:
 		return &exec.Error{Name: r.Object, Err: r.Errno}
+	case r.Errno == syscall.ESHUTDOWN:
+		return ErrClosed
 	}
 	return &fs.PathError{Op: r.Op, Path: r.Object, Err: r.Errno}
 }

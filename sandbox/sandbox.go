@@ -40,9 +40,10 @@ type Sandbox struct {
 	backend backend
 	network *network
 
-	open  sync.RWMutex // held shared while the backend is in use
-	ended context.Context
-	end   context.CancelFunc
+	open    sync.RWMutex // held shared while the backend is in use
+	ended   context.Context
+	end     context.CancelFunc
+	closing sync.Once
 }
 
 // backend is one way of confining commands. Each platform has openBackend.
@@ -159,12 +160,12 @@ func (s *Sandbox) Rescan() error { return s.use(s.backend.rescan) }
 // Close ends every process in the sandbox, and returns when they have gone.
 // Under [policy.DangerFullAccess] it ends nothing.
 func (s *Sandbox) Close() error {
-	s.open.Lock()
-	defer s.open.Unlock()
-	if s.ended.Err() == nil {
+	s.closing.Do(func() {
+		s.open.Lock()
 		s.end()
+		s.open.Unlock() // the rest waits for the host's approver, which may use the sandbox
 		s.backend.close()
 		s.network.close()
-	}
+	})
 	return nil
 }

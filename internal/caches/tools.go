@@ -65,21 +65,25 @@ func toolchainSettings() func(name string) string {
 
 func goModules(goEnv func(string) string, modules string) redirect {
 	return func(c *Cache, own string, offline bool) {
-		if c.Layerable && offline {
+		ownModules := filepath.Join(own, "pkg", "mod")
+		if _, unused := os.Lstat(filepath.Join(ownModules, "cache", "download")); c.Layerable && offline && unused != nil {
 			return // Go builds from a module cache that it cannot write
 		}
-		c.Redirected = []Variable{variable("GOPATH", own), variable("GOMODCACHE", filepath.Join(own, "pkg", "mod"))}
+		c.Redirected = []Variable{variable("GOPATH", own), variable("GOMODCACHE", ownModules)}
 		if !c.Layerable {
 			return
 		}
+		downloads := (&url.URL{Scheme: "file", Path: filepath.ToSlash(filepath.Join(c.Host, modules, "cache", "download"))}).String()
+		if offline {
+			c.Redirected = append(c.Redirected, variable("GONOPROXY", "none"))
+		}
 		// The host's downloads are a proxy of last resort: first, they would
 		// pass for the latest versions.
-		downloads := (&url.URL{Scheme: "file", Path: filepath.ToSlash(filepath.Join(c.Host, modules, "cache", "download"))}).String()
 		proxies := cmp.Or(goEnv("GOPROXY"), toolchainSettings()("GOPROXY"))
 		if proxies == "" {
 			return
 		}
-		if remote, _ := strings.CutSuffix(proxies, ",direct"); strings.Contains(remote, "/") {
+		if remote, _ := strings.CutSuffix(proxies, ",direct"); !offline && strings.Contains(remote, "/") {
 			proxies = remote + "|" + downloads + proxies[len(remote):]
 		} else {
 			proxies = downloads + "," + proxies // "off" and "direct" end the list

@@ -4,6 +4,7 @@ package keeper
 
 import (
 	"errors"
+	"fmt"
 
 	"golang.org/x/sys/unix"
 
@@ -43,13 +44,18 @@ func (k *keeper) update(entries []policy.Entry) error {
 		k.supervisor.Update(t)
 	}
 	if k.view != nil {
+		k.view.ForgetMisses()
 		k.view.Refresh()
 		if err := k.mount(t, k.view.Update); err != nil {
 			return err
 		}
 	}
 	k.table.Store(t)
-	return k.relyOnMounts(t, entries)
+	err := k.relyOnMounts(t, entries)
+	if path, moved := k.movedRoot(); moved {
+		return fmt.Errorf("%s %q", rootMoved, path)
+	}
+	return err
 }
 
 func tcpSocket(family int) (int, error) {

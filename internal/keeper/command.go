@@ -14,7 +14,6 @@ import (
 
 	"github.com/cordon/cordon/internal/proctag"
 	"github.com/cordon/cordon/internal/wire"
-	"github.com/cordon/cordon/policy"
 )
 
 // grace is how long, in milliseconds, the rest of a group that was asked to
@@ -70,6 +69,12 @@ func (k *keeper) serveOne(conn syscall.RawConn) (ran bool) {
 	_ = wire.Write(conn, &wire.Reply{Stage: wire.Started})
 	go c.follow(lifeline)
 	status := c.finish()
+	if k.closed.Load() {
+		return false
+	}
+	if status != 0 && k.view != nil {
+		k.view.ForgetMisses() // the host may now fetch what the command lacked
+	}
 	return wire.Write(conn, &wire.Reply{Stage: wire.Ended, Status: status, Noted: k.ledger.ended(c.tag)}) == nil
 }
 
@@ -82,6 +87,10 @@ func refusal(op, object string, err error) *wire.Reply {
 func (c *command) start(fds []int) (refused *wire.Reply) {
 	if c.view != nil {
 		c.view.Refresh()
+	}
+	if path, moved := c.movedRoot(); moved {
+		wire.Close(fds...)
+		return refusal(rootMoved, path, unix.ESTALE)
 	}
 	if path, err := c.vanished(); err != nil {
 		wire.Close(fds...)
@@ -105,7 +114,7 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 	}
 	var op string
 	born := func(tag proctag.Tag) {
-		if c.tag = tag; c.Plan.Denials || c.Plan.Limits != (policy.Limits{}) {
+		if c.tag = tag; c.Plan.Records() {
 			c.ledger.open(tag, c.ID)
 		}
 	}
@@ -173,6 +182,8 @@ func (c *command) follow(lifeline *os.File) {
 func (c *command) finish() syscall.WaitStatus {
 	if limit := c.Plan.Limits.WallTime; limit > 0 {
 		defer time.AfterFunc(limit, func() { c.exceed(c.tag, WallTime); c.noteKilled() }).Stop()
+		tag, overdue := c.tag, c.overdue // so that the timer does not keep c
+		time.AfterFunc(limit, func() { overdue <- tag })
 	}
 	status := c.wait()
 	if status.Signal() == unix.SIGKILL { // as by another limit

@@ -24,6 +24,7 @@ func (k *keeper) kill(tags proctag.Range) {
 // a sandbox that cannot keep a guarantee must not go on.
 func (k *keeper) end(cause error) {
 	k.ending.Do(func() {
+		k.closed.Store(true)
 		// Commands can make the supervisor use up every descriptor.
 		if k.supervisor != nil {
 			k.supervisor.Halt()

@@ -12,10 +12,17 @@ import (
 	"github.com/cordon/cordon/internal/proctag"
 )
 
+// interval is the pause between two looks at every process.
+const interval = 20 * time.Millisecond
+
 func (k *keeper) applyLimits() error {
 	limits := k.Plan.Limits
 	if limits.Processes > 0 || limits.Memory > 0 {
 		go k.watchLimits()
+	}
+	if limits.WallTime > 0 {
+		k.overdue = make(chan proctag.Tag, 1024)
+		go k.endOverdueJobs()
 	}
 	if size := uint64(limits.FileSize); size > 0 {
 		return os.NewSyscallError("limiting the size of files", unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size}))
@@ -28,7 +35,6 @@ func (k *keeper) applyLimits() error {
 // address space breaks every runtime that reserves some, and an unprivileged
 // host has no cgroup to use.
 func (k *keeper) watchLimits() {
-	const interval = 20 * time.Millisecond
 	type usage struct {
 		processes int
 		memory    int64
@@ -55,6 +61,26 @@ func (k *keeper) watchLimits() {
 				k.exceed(tag, Memory)
 			}
 		}
+		k.spawner.noteLaunch()
+	}
+}
+
+// endOverdueJobs holds what commands have left running to their wall time. Tags
+// count down, so one sweep serves a command and all before it.
+func (k *keeper) endOverdueJobs() {
+	for newest := range k.overdue {
+		time.Sleep(interval)
+		for len(k.overdue) > 0 {
+			newest = min(newest, <-k.overdue)
+		}
+		tags := proctag.Range{Low: newest, High: k.Tags.High}
+		jobs, _ := tags.Members() // only to name the limit
+		for _, pid := range jobs {
+			if tag, err := proctag.Of(pid); err == nil {
+				k.ledger.limit(tag, WallTime)
+			}
+		}
+		k.kill(tags)
 		k.spawner.noteLaunch()
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/cordon/cordon/internal/caches"
 	"github.com/cordon/cordon/internal/mounts"
 	"github.com/cordon/cordon/internal/plan"
+	"github.com/cordon/cordon/internal/proctag"
 	"github.com/cordon/cordon/internal/stub"
 	"github.com/cordon/cordon/internal/supervisor"
 	"github.com/cordon/cordon/internal/sysfilter"
@@ -60,11 +61,13 @@ type keeper struct {
 	filters        sysfilter.Parts
 	table          atomic.Pointer[plan.Table]
 	relied         atomic.Pointer[reliance] // see vanished.go
+	roots          []root                   // see roots.go
 	layered        []string
 	steps          []plan.Mount
 	defaults       []caches.Variable
 	variables      atomic.Pointer[[]string]
-	reserve        []int // descriptors kept for the last sweep
+	overdue        chan proctag.Tag // commands whose wall time has passed
+	reserve        []int            // descriptors kept for the last sweep
 	null           int
 
 	spawner   spawner
@@ -72,6 +75,7 @@ type keeper struct {
 	ledger    ledger
 	terminals sync.Map // the open relays
 	ending    sync.Once
+	closed    atomic.Bool // from then on, how a command ends is the keeper's doing
 }
 
 func (k *keeper) run() {

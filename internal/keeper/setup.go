@@ -43,6 +43,9 @@ func (k *keeper) setUp() (socket int, err error) {
 	if err := k.confine(); err != nil {
 		return -1, err
 	}
+	if k.roots, err = k.holdRoots(t); err != nil {
+		return -1, err
+	}
 	if err := errors.Join(k.holdDescriptors(), k.applyLimits()); err != nil {
 		return -1, err
 	}

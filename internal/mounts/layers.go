@@ -51,23 +51,33 @@ func (v *View) Layered() []string {
 // UnlockLayers leaves the layers to the next sandbox, once no command runs.
 func (v *View) UnlockLayers() { _ = v.layers.lock.Close() }
 
-// forgetMisses has the layer that holds path, if any does, look at the host's
-// files again. Until then it does not show one that was absent when last asked for.
-// A directory that is in use keeps its misses, so the next Refresh tries again.
-func (v *View) forgetMisses(path string) error {
+// ForgetMisses has the layers look at the host's files again. Until then they do
+// not show one that was absent when last asked for.
+func (v *View) ForgetMisses() {
 	for _, layer := range v.Layered() {
-		if !pathtree.Within(path, layer) {
-			continue
+		_ = v.dropCachedNames(layer) // a failure only hides newer downloads
+	}
+}
+
+// uncover does so for the layer that holds path, if any does. A directory
+// that is in use keeps its misses, so the next Refresh tries again.
+func (v *View) uncover(path string) error {
+	for _, layer := range v.Layered() {
+		if pathtree.Within(path, layer) {
+			v.unsettled = true
+			return v.dropCachedNames(layer)
 		}
-		v.unsettled = true
-		overlay, err := unix.Fspick(v.root, "."+layer, unix.FSPICK_CLOEXEC|unix.FSPICK_SYMLINK_NOFOLLOW)
-		if err != nil {
-			return err
-		}
-		defer unix.Close(overlay)
-		return unix.FsconfigReconfigure(overlay) // which drops the cached names
 	}
 	return nil
+}
+
+func (v *View) dropCachedNames(layer string) error {
+	overlay, err := unix.Fspick(v.root, "."+layer, unix.FSPICK_CLOEXEC|unix.FSPICK_SYMLINK_NOFOLLOW)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(overlay)
+	return unix.FsconfigReconfigure(overlay)
 }
 
 // take hands over the layer for path, once.

@@ -61,7 +61,7 @@ func (v *View) place(m plan.Mount, originals map[string]int) error {
 	}
 	point, err := lookUp(v.root, "."+m.Path)
 	if errors.Is(err, unix.ENOENT) && m.Kind == plan.Hidden {
-		if err = v.forgetMisses(m.Path); err == nil {
+		if err = v.uncover(m.Path); err == nil {
 			point, err = lookUp(v.root, "."+m.Path)
 		}
 	}

@@ -68,6 +68,9 @@ func Open() (*View, error) {
 // HostRoot returns a path that leads the keeper alone to the host's root.
 func (v *View) HostRoot() string { return procfs.Descriptor(v.host) }
 
+// Host is that root as a descriptor.
+func (v *View) Host() int { return v.host }
+
 // LastDescriptor is the highest that the view holds on anything outside it.
 func (v *View) LastDescriptor() int { return max(v.host, v.store) }
 

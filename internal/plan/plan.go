@@ -68,6 +68,9 @@ var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/d
 // PrivateNetwork reports whether commands have a network stack of their own.
 func (p *Plan) PrivateNetwork() bool { return p.Namespaces && p.Network.Mode != policy.NetworkOpen }
 
+// Records reports whether commands can have denials or a limit to tell of.
+func (p *Plan) Records() bool { return p.Denials || p.Limits != policy.Limits{} }
+
 // Table returns the policy's entries together with the sandbox's own. Those of
 // layered are writable, since a private layer takes the writes.
 func (p *Plan) Table(layered []string) *Table {
