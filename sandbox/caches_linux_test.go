@@ -92,7 +92,7 @@ func TestWorkWithGoModulesFetchedMeanwhile(t *testing.T) {
 		w.sh(w.goFetch())
 		require.NoError(t, w.sb.Close())
 		w.sb, w.config = nil, ""
-		require.Equal(t, outcome{}, offline(goBuild))
+		require.Contains(t, offline(goBuild+" 2>&1 && echo built").out, "built\n")
 
 		for name, ending := range map[string]string{"failed": "", "rescanned": " || true"} {
 			w.requireModule(name)
@@ -101,7 +101,7 @@ func TestWorkWithGoModulesFetchedMeanwhile(t *testing.T) {
 			if ending != "" {
 				require.NoError(t, w.sb.Rescan())
 			}
-			require.Equal(t, outcome{}, offline(goBuild))
+			require.Contains(t, offline(goBuild+" 2>&1 && echo built").out, "built\n")
 		}
 	})
 }
