@@ -124,6 +124,10 @@ func BenchmarkNew(b *testing.B) {
 			if c.permit != "" {
 				w.permit(c.permit)
 			}
+			if c.count == 100_000 { // New reads the index too
+				noRepository(w)
+				w.mustRun(shell("git init && git add ."))
+			}
 			for _, s := range backends() {
 				b.Run(s.name, func(b *testing.B) {
 					var launches []time.Duration
