@@ -93,11 +93,12 @@ func (w *world) mustRun(cmd *exec.Cmd) {
 // BenchmarkCommandLine compares a whole "cordon run" with bubblewrap, for a user
 // without toolchain caches and for one with four.
 func BenchmarkCommandLine(b *testing.B) {
-	for name, caches := range map[string][]string{"plain": nil, "caches": {"../home/.cache/go-build/", "../home/go/pkg/", "../home/.npm/", "../home/.cargo/"}} {
+	four := []string{"../home/.cache/go-build/", "../home/go/pkg/", "../home/.npm/", "../home/.cargo/"}
+	for name, caches := range map[string][]string{"plain": nil, "caches": four, "caches-static": four} {
 		b.Run(name, func(b *testing.B) {
 			eachBackend(b, func(b *testing.B, w *world) {
 				w.write(caches...)
-				cordon, bwrap := w.build("../cmd/cordon", true), w.bubblewrap()
+				cordon, bwrap := w.build("../cmd/cordon", name != "caches-static"), w.bubblewrap()
 				run := []string{"run", "--backend", w.name, "-s", "workspace-write", "-c", "sandbox_workspace_write.exclude_slash_tmp=true", "--", "/bin/true"}
 				versus(b, timed(func() { w.mustRun(exec.Command(bwrap[0], bwrap[1:]...)) }), timed(func() { w.mustRun(exec.Command(cordon, run...)) }))
 			})
