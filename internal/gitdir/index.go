@@ -5,9 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/cordon/cordon/internal/textfile"
 )
@@ -15,31 +13,32 @@ import (
 // Gitlinks returns the submodules in a git directory's index, relative to its
 // working tree. Git enters these whether or not .gitmodules lists them.
 func Gitlinks(dir string) (paths []string) {
-	files, _ := os.ReadDir(dir)
-	for _, f := range files {
-		if f.Name() == "index" || strings.HasPrefix(f.Name(), "sharedindex.") { // a split index keeps most entries there
-			paths = append(paths, gitlinksIn(filepath.Join(dir, f.Name()))...)
-		}
-	}
-	return paths
-}
-
-func gitlinksIn(index string) (paths []string) {
-	f, err := textfile.OpenRegular(index)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
 	// An index does not name its hash. Read with the wrong size, it ends at once.
 	const sha1Size, sha256Size = 20, 32
 	r := indexReader{Reader: bufio.NewReaderSize(nil, 16<<10)}
-	for _, r.hashSize = range []int{sha1Size, sha256Size} {
-		r.Reset(io.NewSectionReader(f, 0, 1<<62))
-		for count := r.header(); count > 0 && r.next(); count-- {
-			if r.mode == gitlinkMode && len(r.path) <= maxPath && filepath.IsLocal(string(r.path)) {
-				paths = append(paths, string(r.path))
-			}
+	note := func(mode uint32) {
+		if mode == gitlinkMode && len(r.path) <= maxPath && filepath.IsLocal(string(r.path)) {
+			paths = append(paths, string(r.path))
 		}
+	}
+	for _, r.hashSize = range []int{sha1Size, sha256Size} {
+		var replacements []uint32 // the modes of entries whose paths are in the shared file
+		s, isSplit := r.read(filepath.Join(dir, "index"), func(mode uint32) {
+			if note(mode); len(r.path) == 0 {
+				replacements = append(replacements, mode)
+			}
+		})
+		if !isSplit {
+			continue
+		}
+		r.read(filepath.Join(dir, s.shared), func(mode uint32) {
+			if s.replaced.next() && len(replacements) > 0 {
+				mode, replacements = replacements[0], replacements[1:]
+			}
+			if !s.deleted.next() {
+				note(mode)
+			}
+		})
 	}
 	return paths
 }
@@ -59,6 +58,23 @@ type indexReader struct {
 	version  uint32
 	mode     uint32
 	path     []byte
+}
+
+// read calls visit while r.path holds each entry's path.
+func (r *indexReader) read(file string, visit func(mode uint32)) (s split, isSplit bool) {
+	f, err := textfile.OpenRegular(file)
+	if err != nil {
+		return s, false
+	}
+	defer f.Close()
+	r.Reset(f)
+	for range r.header() {
+		if !r.next() {
+			return s, false
+		}
+		visit(r.mode)
+	}
+	return r.split()
 }
 
 // header returns the number of entries.

@@ -2,6 +2,7 @@ package gitdir
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,13 +16,13 @@ import (
 
 var submodules = []string{"a/lib", "a/lib2", "b/" + strings.Repeat("deep/", 60) + "lib", "c", "z/not UTF-8 \xff"}
 
-// indexByGit returns a git directory whose index git itself wrote.
-func indexByGit(t testing.TB, hash string, options ...string) string {
+// repository runs git in a new repository, which holds the object id.
+func repository(t testing.TB, hash string) (dir, id string, git func(input string, args ...string) string) {
 	if _, err := exec.LookPath("git"); err != nil && (os.Getenv("CI") != "true" || runtime.GOOS != "linux") || runtime.GOOS == "windows" {
 		t.Skip("git is not installed, or would refuse these names")
 	}
 	root := t.TempDir()
-	git := func(input string, args ...string) string {
+	git = func(input string, args ...string) string {
 		cmd := exec.Command("git", args...)
 		cmd.Dir, cmd.Stdin, cmd.Env = root, strings.NewReader(input), []string{"GIT_CONFIG_NOSYSTEM=1"}
 		out, err := cmd.CombinedOutput()
@@ -29,7 +30,12 @@ func indexByGit(t testing.TB, hash string, options ...string) string {
 		return strings.TrimSpace(string(out))
 	}
 	git("", "init", "--object-format="+hash)
-	id := git("", "hash-object", "-w", "--stdin")
+	return filepath.Join(root, ".git"), git("", "hash-object", "-w", "--stdin"), git
+}
+
+// indexByGit returns a git directory whose index git itself wrote.
+func indexByGit(t testing.TB, hash string, options ...string) string {
+	dir, id, git := repository(t, hash)
 	var entries strings.Builder
 	for _, path := range submodules {
 		fmt.Fprintf(&entries, "160000 %s\t%s\x00", id, path)
@@ -39,7 +45,7 @@ func indexByGit(t testing.TB, hash string, options ...string) string {
 	}
 	git(entries.String(), "update-index", "-z", "--index-info")
 	git("", append([]string{"update-index"}, options...)...)
-	return filepath.Join(root, ".git")
+	return dir
 }
 
 func TestGitlinksInEachKindOfIndex(t *testing.T) {
@@ -52,9 +58,40 @@ func TestGitlinksInEachKindOfIndex(t *testing.T) {
 	}
 }
 
+func TestGitlinksFollowChangesToASplitIndex(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, hash := range []string{"sha1", "sha256"} {
+		for _, version := range []string{"2", "4"} {
+			dir, id, git := repository(t, hash)
+			git("", "config", "splitIndex.maxPercentChange", "100")
+			git("", "config", "index.threads", version) // which adds an offset table
+			stage := func(from, count int, modes ...string) {
+				var entries strings.Builder
+				for i := range count {
+					fmt.Fprintf(&entries, "%s %s\tf%04d\n", modes[random.IntN(len(modes))], id, from+i)
+				}
+				git(entries.String(), "update-index", "--index-info")
+			}
+			const file, gitlink, removed = "100644", "160000", "0"
+			stage(0, 1000, file, file, gitlink)
+			git("", "update-index", "--split-index", "--index-version", version)
+			for _, modes := range [][]string{{gitlink}, {file}, {removed}, {file, gitlink, removed}, {file, gitlink, removed}} {
+				stage(random.IntN(1000), 200, modes...)
+				var want []string
+				for line := range strings.SplitSeq(git("", "ls-files", "--stage"), "\n") {
+					if _, path, _ := strings.Cut(line, "\t"); strings.HasPrefix(line, gitlink) {
+						want = append(want, path)
+					}
+				}
+				require.Equal(t, want, slices.Sorted(slices.Values(Gitlinks(dir))), "%s, version %s", hash, version)
+			}
+		}
+	}
+}
+
 func FuzzGitlinks(f *testing.F) {
-	for _, version := range []string{"2", "4"} {
-		index, err := os.ReadFile(filepath.Join(indexByGit(f, "sha1", "--index-version", version), "index"))
+	for _, option := range []string{"--index-version=2", "--index-version=4", "--split-index"} {
+		index, err := os.ReadFile(filepath.Join(indexByGit(f, "sha1", option), "index"))
 		require.NoError(f, err)
 		f.Add(index)
 		f.Add(index[:100])
