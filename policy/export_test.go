@@ -16,3 +16,6 @@ func AccessIfUnlistable(t *testing.T, p *Policy, dir string) Access {
 	require.NoError(t, w.unlisted(dir, w.globsIn(dir), fs.ErrPermission))
 	return w.at(dir).Access
 }
+
+// RefuseShut is what a scan makes of a directory that it cannot list, which root always can.
+func RefuseShut(p *Policy, dir string) error { return p.lay(p.rules).refuseShut(dir) }

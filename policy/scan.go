@@ -25,8 +25,8 @@ const (
 //
 // It makes one walk, for protected names in the top five levels of each
 // writable root and for the matches of deny globs. It fails if that would
-// take more than two million names, or if a writable directory on the way is
-// closed to its own owner.
+// take more than two million names, or if the user's own writable directory on
+// the way is closed to them.
 func (p *Policy) Scan() ([]Entry, error) { return p.scan(maxWalk) }
 
 func (p *Policy) scan(limit int) ([]Entry, error) {

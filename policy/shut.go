@@ -11,7 +11,7 @@ import (
 func (l *layout) refuseShut(dir string) error {
 	const ownerMayList = fs.FileMode(0o500)
 	e := l.at(dir)
-	if info, err := os.Lstat(dir); err != nil || info.Mode()&ownerMayList == ownerMayList || e.Access != Write {
+	if info, err := os.Lstat(dir); err != nil || info.Mode()&ownerMayList == ownerMayList || !isOwn(info) || e.Access != Write {
 		return nil
 	}
 	return e.Origin.errorf("cannot look into %q for what must be protected: run chmod u+rx on it, or remove it", dir)

@@ -165,7 +165,7 @@ func TestGuardRootMovedByTheHost(t *testing.T) {
 		if w.breached(!w.has("../backup/file")); w.unconfined {
 			return
 		}
-		require.ErrorContains(t, err, "build a new sandbox, since the host moved or replaced "+w.path("../extra"))
+		require.ErrorContains(t, err, "build a new sandbox, since the host moved, removed or replaced "+w.path("../extra"))
 		require.ErrorContains(t, w.sb.Rescan(), "build a new sandbox")
 
 		require.NoError(t, os.RemoveAll(w.path("../backup")))
@@ -173,12 +173,20 @@ func TestGuardRootMovedByTheHost(t *testing.T) {
 	})
 }
 
-func TestWorkspaceReplacedByTheHost(t *testing.T) {
+// A container's image is an overlay's lower layer, whose directories keep their links when removed.
+func TestHostThatRemovesARootFromAnOverlay(t *testing.T) {
+	if needNamespaces(t); !onHost(t, "mounts", "^$", ownMounts()) {
+		return
+	}
 	each(t, backends(), func(t *testing.T, w *world) {
+		w.mountMemory("../layers", "")
+		w.write("../layers/lower/extra/", "../layers/upper/", "../layers/work/", "../layers/image/")
+		image := w.path("../layers/image")
+		options := fmt.Sprintf("userxattr,lowerdir=%[1]s/lower,upperdir=%[1]s/upper,workdir=%[1]s/work", w.path("../layers"))
+		require.NoError(t, unix.Mount("overlay", image, "overlay", 0, options))
+		w.config = fmt.Sprintf("sandbox_workspace_write.writable_roots = [%q]\n", image+"/extra")
 		w.sandbox()
-		require.NoError(t, os.RemoveAll(w.ws))
-		w.write(".git/HEAD")
-		_, err := w.sb.Run(t.Context(), w.place(actor("write file")))
-		require.ErrorContains(t, err, "build a new sandbox, since the host moved or replaced "+w.ws)
+		require.NoError(t, os.Remove(image+"/extra"))
+		require.Equal(t, "ran\n", w.do("say ran"))
 	})
 }

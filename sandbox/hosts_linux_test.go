@@ -47,7 +47,7 @@ func needNamespaces(t *testing.T) {
 }
 
 func TestHostInAContainer(t *testing.T) {
-	if onHost(t, "container", "^Test(Guard|Work|Named|HostPorts|Dial|Domain|Denials|Limits|Controlling|Signal|Files|Supervised)", nil) {
+	if onHost(t, "container", "^Test(Guard|Work|Named|HostPorts|Dial|Domain|Denials|Limits|Controlling|Signal|Files|Supervised|SecondListen)", nil) {
 		report := newWorld(t, setting{}).sandbox().Report()
 		require.Equal(t, sandbox.Supervised, report.Backend)
 		require.Empty(t, report.Gaps)

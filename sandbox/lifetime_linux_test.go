@@ -4,6 +4,7 @@ package sandbox_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
@@ -229,6 +230,23 @@ func TestLimitsOfABackgroundJob(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestDenialsOutlastTheKeepersRecord(t *testing.T) {
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.sandbox(sandbox.WithDenials())
+		cmd := w.place(shell("echo > .git/new; (while kill -0 $$; do sleep 0.01; done; : > ended; until [ -e go ]; do sleep 0.05; done) &"))
+		cmd.Stdout = new(strings.Builder)
+		results := make(chan sandbox.Result, 1)
+		go func() { r, _ := w.sb.Run(t.Context(), cmd); results <- r }()
+		w.await("ended")
+		for range 1100 { // more than are remembered
+			_, err := w.sb.Run(t.Context(), &exec.Cmd{Path: "/bin/true", Dir: w.path("absent")})
+			require.Error(t, err)
+		}
+		w.write("go")
+		require.Contains(t, fmt.Sprint((<-results).Denials), w.path(".git/new"))
+	})
 }
 
 func TestWaitAfterClose(t *testing.T) {

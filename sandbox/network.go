@@ -46,8 +46,8 @@ func openNetwork(ended context.Context, p *policy.Policy, o options, inside loop
 		return n, nil
 	}
 	config := proxy.Config{Allow: granted.Allow, Deny: granted.Deny, AllowLocal: granted.AllowLocalBinding, Env: os.Environ()}
-	if !granted.Managed {
-		config.Approve = o.approveHost
+	if !granted.Managed && o.approveHost != nil {
+		config.Approve = o.approveHost.until(ended)
 	}
 	if o.denials {
 		config.OnRefusal = n.note
@@ -66,6 +66,22 @@ func openNetwork(ended context.Context, p *policy.Policy, o options, inside loop
 		return nil, fmt.Errorf("starting the proxy: %w", err)
 	}
 	return n, nil
+}
+
+type hostApprover func(ctx context.Context, host string, port uint16) bool
+
+// until keeps an approver that is stuck, or that calls Close itself, from holding Close up.
+func (approve hostApprover) until(ended context.Context) hostApprover {
+	return func(ctx context.Context, host string, port uint16) bool {
+		answer := make(chan bool, 1)
+		go func() { answer <- approve(ctx, host, port) }()
+		select {
+		case approved := <-answer:
+			return approved
+		case <-ended.Done():
+			return false
+		}
+	}
 }
 
 func (n *network) close() {

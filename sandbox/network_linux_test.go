@@ -101,23 +101,19 @@ func TestDomainList(t *testing.T) {
 	}
 }
 
-func TestAnApproverMayUseTheSandboxAsItCloses(t *testing.T) {
+func TestAnApproverMayCloseTheSandbox(t *testing.T) {
 	curl := needTool(t, "curl")
 	each(t, backends(), func(t *testing.T, w *world) {
 		w.config = networkOn + "cordon.network.domains = {}\n"
-		var used error
+		used := make(chan error, 1)
 		w.sandbox(sandbox.WithHostApprover(func(ctx context.Context, _ string, _ uint16) bool {
-			w.write("asked")
+			_ = w.sb.Close()
 			<-ctx.Done()
-			used = w.sb.Rescan()
+			used <- w.sb.Rescan()
 			return false
 		}))
-		process, err := w.sb.Start(t.Context(), w.place(exec.Command(curl, "-s", "http://unlisted.invalid/")))
-		require.NoError(t, err)
-		w.await("asked")
-		require.NoError(t, w.sb.Close())
-		require.ErrorIs(t, used, sandbox.ErrClosed)
-		_, _ = process.Wait()
+		_, _ = w.sb.Run(t.Context(), w.place(exec.Command(curl, "-s", "http://unlisted.invalid/")))
+		require.ErrorIs(t, <-used, sandbox.ErrClosed)
 	})
 }
 

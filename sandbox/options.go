@@ -13,7 +13,7 @@ type options struct {
 	helper      string
 	denials     bool
 	accepted    []Gap
-	approveHost func(ctx context.Context, host string, port uint16) bool
+	approveHost hostApprover
 	unchecked   bool //nolint:unused,nolintlint // lets tests under Wine past the self-check; Linux has none
 	maxLandlock *int // lets tests stand in for older kernels
 }
@@ -26,6 +26,7 @@ func WithDenials() Option { return func(o *options) { o.denials = true } }
 
 // WithHostApprover has approve decide each request for a host that the policy's
 // domain list does not name, unless an administrator imposes that list.
+// Close cancels approve's context, and does not wait for it to return.
 func WithHostApprover(approve func(ctx context.Context, host string, port uint16) bool) Option {
 	return func(o *options) { o.approveHost = approve }
 }

@@ -19,6 +19,8 @@ func (k *kept) addRecord(r *Result, id string) error {
 		return err
 	} else if record.Refused != nil {
 		return refusalError(record.Refused)
+	} else if record.Limit == "" && record.Denials == nil {
+		return nil // it may have been forgotten since r was filled
 	}
 	r.Limit, r.Denials = Limit(record.Limit), nil
 	for _, d := range record.Denials {

@@ -163,7 +163,7 @@ func (s *Sandbox) Close() error {
 	s.closing.Do(func() {
 		s.open.Lock()
 		s.end()
-		s.open.Unlock() // the rest waits for the host's approver, which may use the sandbox
+		s.open.Unlock()
 		s.backend.close()
 		s.network.close()
 	})

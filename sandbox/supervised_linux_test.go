@@ -4,6 +4,7 @@ package sandbox_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -149,7 +150,11 @@ import socket, struct
 s = socket.create_server(('127.0.0.1', 0), backlog=1)
 s.listen(100)
 print(struct.unpack_from('I', s.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 32), 28)[0])`)
-		require.Equal(t, "100\n", o.out, o.errs)
+		want := "100\n"
+		if _, err := unix.PidfdGetfd(-1, 0, 0); errors.Is(err, unix.EPERM) && !w.unconfined {
+			want = "1\n" // in a container, the supervisor no longer has the socket
+		}
+		require.Equal(t, want, o.out, o.errs)
 	})
 }
 

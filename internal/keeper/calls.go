@@ -52,7 +52,7 @@ func (k *keeper) update(entries []policy.Entry) error {
 	}
 	k.table.Store(t)
 	err := k.relyOnMounts(t, entries)
-	if path, moved := k.movedRoot(); moved {
+	if path, stale := k.staleRoot(); stale != nil {
 		return fmt.Errorf("%s %q", rootMoved, path)
 	}
 	return err

@@ -88,9 +88,9 @@ func (c *command) start(fds []int) (refused *wire.Reply) {
 	if c.view != nil {
 		c.view.Refresh()
 	}
-	if path, moved := c.movedRoot(); moved {
+	if path, err := c.staleRoot(); err != nil {
 		wire.Close(fds...)
-		return refusal(rootMoved, path, unix.ESTALE)
+		return refusal(rootMoved, path, err)
 	}
 	if path, err := c.vanished(); err != nil {
 		wire.Close(fds...)

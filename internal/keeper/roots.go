@@ -3,12 +3,16 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
+	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/internal/plan"
+	"github.com/cordon/cordon/internal/procfs"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -21,7 +25,7 @@ type root struct {
 	fd   int
 }
 
-const rootMoved = "build a new sandbox, since the host moved or replaced"
+const rootMoved = "build a new sandbox, since the host moved, removed or replaced"
 
 // holdRoots runs inside the view, so that no descriptor leads out of it.
 func (k *keeper) holdRoots(t *plan.Table) (roots []root, err error) {
@@ -35,7 +39,7 @@ func (k *keeper) holdRoots(t *plan.Table) (roots []root, err error) {
 		} else if err != nil {
 			return nil, &fs.PathError{Op: "open", Path: e.Path, Err: err}
 		}
-		if r := (root{e.Path, fd}); k.inPlace(r) {
+		if r := (root{e.Path, fd}); k.checkPlace(r) == nil {
 			roots = append(roots, r)
 		} else {
 			_ = unix.Close(fd) // the view has one of its own there
@@ -44,24 +48,32 @@ func (k *keeper) holdRoots(t *plan.Table) (roots []root, err error) {
 	return roots, nil
 }
 
-// inPlace reports whether the host's path still leads to r.
-func (k *keeper) inPlace(r root) bool {
+// checkPlace fails unless the host's path still leads to r.
+func (k *keeper) checkPlace(r root) error {
 	var granted, now unix.Stat_t
 	dir, path := unix.AT_FDCWD, r.path
 	if k.view != nil {
 		dir, path = k.view.Host(), "."+path
 	}
-	return unix.Fstat(r.fd, &granted) == nil && unix.Fstatat(dir, path, &now, unix.AT_SYMLINK_NOFOLLOW) == nil &&
-		granted.Dev == now.Dev && granted.Ino == now.Ino
+	err := cmp.Or(unix.Fstat(r.fd, &granted), unix.Fstatat(dir, path, &now, unix.AT_SYMLINK_NOFOLLOW))
+	if err == nil && (granted.Dev != now.Dev || granted.Ino != now.Ino) {
+		return unix.ESTALE
+	}
+	return err
 }
 
-// movedRoot returns a root that now lies elsewhere, or the workspace if it was replaced.
-func (k *keeper) movedRoot() (path string, moved bool) {
+// wasRemoved goes by the kernel's name for r, since an overlay still counts the links of its lower layer.
+func (r root) wasRemoved() bool {
+	name, _ := os.Readlink(procfs.Descriptor(r.fd))
+	return strings.HasSuffix(name, " (deleted)")
+}
+
+// staleRoot returns a root that now lies elsewhere, or the workspace if it has gone.
+func (k *keeper) staleRoot() (path string, err error) {
 	for _, r := range k.roots {
-		var stat unix.Stat_t
-		if !k.inPlace(r) && (r.path == k.Plan.Workspace || unix.Fstat(r.fd, &stat) == nil && stat.Nlink > 0) {
-			return r.path, true
+		if err := k.checkPlace(r); err != nil && (r.path == k.Plan.Workspace || !r.wasRemoved()) {
+			return r.path, err
 		}
 	}
-	return "", false
+	return "", nil
 }

@@ -26,6 +26,8 @@ type layers struct {
 	made    []string
 	waiting map[string]int // those that are yet to be placed, by path
 	lock    *os.File
+
+	forgetting sync.RWMutex // held shared while names are being dropped
 }
 
 // StartLayers begins to make an overlay for each cache that can have one, with
@@ -52,15 +54,25 @@ func (v *View) Layered() []string {
 func (v *View) UnlockLayers() { _ = v.layers.lock.Close() }
 
 // ForgetMisses has the layers look at the host's files again. Until then they do
-// not show one that was absent when last asked for.
+// not show one that was absent when last asked for. That takes 2 µs for each name
+// that was ever looked up, so only the next Refresh waits for it.
 func (v *View) ForgetMisses() {
-	for _, layer := range v.Layered() {
-		_ = v.dropCachedNames(layer) // a failure only hides newer downloads
-	}
+	v.layers.forgetting.RLock()
+	go func() {
+		defer v.layers.forgetting.RUnlock()
+		for _, layer := range v.Layered() {
+			_ = v.dropCachedNames(layer) // a failure only hides newer downloads
+		}
+	}()
+}
+
+func (l *layers) awaitForgetting() {
+	l.forgetting.Lock()
+	defer l.forgetting.Unlock()
 }
 
 // uncover does so for the layer that holds path, if any does. A directory
-// that is in use keeps its misses, so the next Refresh tries again.
+// that is in use keeps its misses, so the next restore tries again.
 func (v *View) uncover(path string) error {
 	for _, layer := range v.Layered() {
 		if pathtree.Within(path, layer) {

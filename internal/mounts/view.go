@@ -99,8 +99,8 @@ func (v *View) Enter(changed func(error)) error {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.changed, v.retry = changed, time.AfterFunc(pollInterval, v.Refresh)
-	go v.watch.run(v.Refresh)
+	v.changed, v.retry = changed, time.AfterFunc(pollInterval, v.restore)
+	go v.watch.run(v.restore)
 	return nil
 }
 
@@ -127,9 +127,15 @@ func (v *View) Update(steps []plan.Mount) error {
 	return v.placeAll(shown)
 }
 
-// Refresh restores the guards whose paths the host has created or replaced. A
-// mount belongs to a file, not to a name, so it goes when its file does.
+// Refresh returns once the view has caught up with the host.
 func (v *View) Refresh() {
+	v.layers.awaitForgetting()
+	v.restore()
+}
+
+// restore puts back the guards whose paths the host has created or replaced. A
+// mount belongs to a file, not to a name, so it goes when its file does.
+func (v *View) restore() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.watch.changed() || v.unsettled {
