@@ -3,12 +3,14 @@
 package sandbox_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -199,6 +201,29 @@ func TestGuardDeniedPrograms(t *testing.T) {
 		denied(w)
 		w.copyProgram("/bin/echo", "private/echo")
 		w.breached(strings.Contains(w.sh("private/echo ran || true; cp /bin/echo conf; conf/echo"), "ran"))
+	})
+}
+
+// A job in another sandbox can swap a directory for a link while this one is built.
+func TestGuardLinkSwappedInDuringNew(t *testing.T) {
+	each(t, append(backends(), control), func(t *testing.T, w *world) {
+		denied(w)
+		w.copyProgram("/bin/echo", "private/echo")
+		w.write("plain/", "link->private")
+		var swapping sync.WaitGroup
+		defer swapping.Wait()
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		swapping.Go(func() {
+			for ; ctx.Err() == nil; runtime.Gosched() {
+				_ = unix.Renameat2(unix.AT_FDCWD, w.path("plain"), unix.AT_FDCWD, w.path("link"), unix.RENAME_EXCHANGE)
+			}
+		})
+		for range 40 {
+			w.sb = nil
+			w.breached(strings.Contains(w.run(w.place(shell("private/echo ran"))).out, "ran"))
+			require.NoError(t, w.sb.Close())
+		}
 	})
 }
 

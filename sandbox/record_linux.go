@@ -15,11 +15,12 @@ import (
 // addRecord puts in r what the keeper knows of a command.
 func (k *kept) addRecord(r *Result, id string) error {
 	record, _, err := k.ask(keeper.Call{Record: id})
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if record.Refused != nil {
+	case record.Refused != nil:
 		return refusalError(record.Refused)
-	} else if record.Limit == "" && record.Denials == nil {
+	case record.Limit == "" && record.Denials == nil:
 		return nil // it may have been forgotten since r was filled
 	}
 	r.Limit, r.Denials = Limit(record.Limit), nil

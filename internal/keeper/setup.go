@@ -96,8 +96,7 @@ func (k *keeper) holdDescriptors() (err error) {
 // enclose builds the commands' view, if there are namespaces, and their wall.
 func (k *keeper) enclose() (wall walls.Wall, readable walls.Readable, err error) {
 	if !k.Plan.Namespaces {
-		readable = walls.ReadableIn(k.table.Load())
-		wall, err = walls.Supervised(k.Plan, readable)
+		wall, readable, err = walls.Supervised(k.Plan, k.table.Load())
 	} else if err = k.enterView(); err != nil {
 		err = failure(Namespaces, err)
 	} else {

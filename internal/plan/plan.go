@@ -20,7 +20,6 @@ import (
 // The Landlock versions that change a plan.
 const (
 	LandlockRename      = 2
-	LandlockTCP         = 4
 	LandlockScopes      = 6
 	LandlockUnixSockets = 9
 )

@@ -5,13 +5,11 @@
 package walls
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
-	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/internal/plan"
 	"github.com/cordon/cordon/policy"
@@ -43,7 +41,7 @@ type Wall struct{ ruleset *os.File }
 // what a read-only mount does not stop: FIFOs, the host's sockets, and running
 // a program through a descriptor from outside.
 func InView(p *plan.Plan, t *plan.Table, hostRoot string) (Wall, error) {
-	b := newBuilder(p.Landlock, changeTree|makeDevice|ll.AccessFSExecute|ll.AccessFSResolveUnix)
+	b := newBuilder(p.Landlock, changeTree|makeDevice|ll.AccessFSExecute|ll.AccessFSResolveUnix, 0)
 	b.grant(ll.AccessFSExecute, "/") // the view's own root, which nothing outside lies beneath
 	b.grantWritable(t)
 	b.grant(changeFile, "/proc")
@@ -53,7 +51,7 @@ func InView(p *plan.Plan, t *plan.Table, hostRoot string) (Wall, error) {
 		b.grant(changeFile, hostRoot)
 	}
 	for _, socket := range p.Network.UnixSockets {
-		b.grant(ll.AccessFSResolveUnix, socket)
+		b.grantResolved(ll.AccessFSResolveUnix, socket)
 	}
 	return b.build()
 }
@@ -64,7 +62,7 @@ func ForKeeper(p *plan.Plan, t *plan.Table) (Wall, error) {
 	if p.Landlock < plan.LandlockRename {
 		return Wall{}, nil // any wall would refuse every rename between directories
 	}
-	b := newBuilder(p.Landlock, changeTree|makeDevice)
+	b := newBuilder(p.Landlock, changeTree|makeDevice, 0)
 	b.grantWritable(t)
 	b.grant(changeTree, filepath.Dir(p.Scratch)) // it has yet to make that
 	return b.build()
@@ -72,15 +70,15 @@ func ForKeeper(p *plan.Plan, t *plan.Table) (Wall, error) {
 
 // Supervised returns the commands' wall where there are no namespaces. They
 // write nothing and connect nowhere by themselves.
-func Supervised(p *plan.Plan, readable Readable) (Wall, error) {
-	b := newBuilder(p.Landlock, changeTree|makeDevice|readTree|ll.AccessFSResolveUnix)
-	if p.Landlock >= plan.LandlockTCP && p.Network.Mode != policy.NetworkOpen {
-		b.config.HandledAccessNet = ll.AccessNetBindTCP | ll.AccessNetConnectTCP
+func Supervised(p *plan.Plan, t *plan.Table) (Wall, Readable, error) {
+	var network landlock.AccessNetSet
+	if p.Network.Mode != policy.NetworkOpen {
+		network = ll.AccessNetBindTCP | ll.AccessNetConnectTCP
 	}
-	for path := range readable {
-		b.grant(readTree, path)
-	}
-	return b.build()
+	b := newBuilder(p.Landlock, changeTree|makeDevice|readTree|ll.AccessFSResolveUnix, network)
+	readable := b.grantReadable(t)
+	wall, err := b.build()
+	return wall, readable, err
 }
 
 // Enter puts the calling thread, and all that it starts, behind the wall.
@@ -90,51 +88,4 @@ func (w Wall) Enter() error {
 	}
 	defer w.ruleset.Close()
 	return ll.LandlockRestrictSelf(int(w.ruleset.Fd()), 0)
-}
-
-type builder struct {
-	config landlock.Config
-	rules  []landlock.Rule
-}
-
-// newBuilder refuses those of rights that the given version knows.
-func newBuilder(version int, rights landlock.AccessFSSet) *builder {
-	if version == 0 {
-		return &builder{}
-	}
-	known := []landlock.Config{landlock.V1, landlock.V2, landlock.V3, landlock.V4, landlock.V5, landlock.V6, landlock.V7, landlock.V8, landlock.V9}
-	config := known[min(version, len(known))-1]
-	return &builder{config: landlock.Config{HandledAccessFS: config.HandledAccessFS & rights, Scoped: config.Scoped}}
-}
-
-func (b *builder) grant(rights landlock.AccessFSSet, path string) {
-	var stat unix.Stat_t
-	if unix.Stat(path, &stat) != nil {
-		return
-	}
-	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		rights &= onFiles
-	}
-	if rights &= b.config.HandledAccessFS; rights != 0 {
-		b.rules = append(b.rules, landlock.PathAccess(rights, path).IgnoreIfMissing())
-	}
-}
-
-func (b *builder) grantWritable(t *plan.Table) {
-	for _, e := range t.Entries() {
-		if e.Access == policy.Write {
-			b.grant(changeTree, e.Path)
-		}
-	}
-}
-
-func (b *builder) build() (Wall, error) {
-	if b.config.HandledAccessFS == 0 {
-		return Wall{}, nil
-	}
-	fd, _, err := b.config.NewRulesetFD(b.rules...)
-	if err != nil {
-		return Wall{}, fmt.Errorf("building the Landlock rules: %w", err)
-	}
-	return Wall{os.NewFile(uintptr(fd), "landlock")}, nil
 }

@@ -25,14 +25,13 @@ type Readable pathtree.Tree[fileID]
 // fileID is what a grant is tied to, whatever the file's name becomes.
 type fileID struct{ device, inode uint64 }
 
-func identify(path string) (id fileID, format uint32, ok bool) {
+func identify(path string) (id fileID, ok bool) {
 	var stat unix.Stat_t
 	err := unix.Lstat(path, &stat)
-	return fileID{stat.Dev, stat.Ino}, stat.Mode & unix.S_IFMT, err == nil
+	return fileID{stat.Dev, stat.Ino}, err == nil
 }
 
-// ReadableIn lists the trees to grant for t.
-func ReadableIn(t *plan.Table) Readable {
+func (b *builder) grantReadable(t *plan.Table) Readable {
 	split, overProgram := map[string]bool{}, map[string]bool{}
 	for _, hole := range holes(t) {
 		program := hole == "/dev" || underWritable(t, hole) && holdsProgram(hole)
@@ -42,9 +41,12 @@ func ReadableIn(t *plan.Table) Readable {
 	}
 	r := Readable{}
 	grant := func(path string) {
-		if id, format, ok := identify(path); ok && format != unix.S_IFLNK && format != unix.S_IFCHR && format != unix.S_IFBLK {
-			r[path] = id
-		}
+		b.with(path, unix.RESOLVE_NO_SYMLINKS, func(f *file) {
+			if f.format() != unix.S_IFCHR && f.format() != unix.S_IFBLK {
+				b.add(readTree, f)
+				r[path] = fileID{f.Dev, f.Ino}
+			}
+		})
 	}
 	offer := func(path string) {
 		if !split[path] && t.At(path).Access != policy.Deny {
@@ -106,7 +108,7 @@ func holdsProgram(root string) bool {
 func (r Readable) Covers(path string) bool {
 	for dir := range pathtree.Lineage(path) {
 		if granted, ok := r[dir]; ok {
-			id, _, _ := identify(dir)
+			id, _ := identify(dir)
 			return id == granted
 		}
 	}
@@ -125,7 +127,7 @@ func (r Readable) Enforces(t *plan.Table) bool {
 				break
 			}
 			seen[path] = true
-			if id, _, ok := identify(path); ok && granted[id] {
+			if id, ok := identify(path); ok && granted[id] {
 				return false
 			}
 		}
