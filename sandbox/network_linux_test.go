@@ -105,11 +105,12 @@ func TestAnApproverMayCloseTheSandbox(t *testing.T) {
 	curl := needTool(t, "curl")
 	each(t, backends(), func(t *testing.T, w *world) {
 		w.config = networkOn + "cordon.network.domains = {}\n"
-		used := make(chan error, 1)
-		w.sandbox(sandbox.WithHostApprover(func(ctx context.Context, _ string, _ uint16) bool {
-			_ = w.sb.Close()
+		built, used := make(chan *sandbox.Sandbox, 1), make(chan error, 1)
+		built <- w.sandbox(sandbox.WithHostApprover(func(ctx context.Context, _ string, _ uint16) bool {
+			sb := <-built
+			_ = sb.Close()
 			<-ctx.Done()
-			used <- w.sb.Rescan()
+			used <- sb.Rescan()
 			return false
 		}))
 		_, _ = w.sb.Run(t.Context(), w.place(exec.Command(curl, "-s", "http://unlisted.invalid/")))
