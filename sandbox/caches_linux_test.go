@@ -7,9 +7,11 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -19,7 +21,9 @@ import (
 )
 
 func useDefaultCaches(t *testing.T) {
-	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOPATH", "GOFLAGS", "CARGO_HOME", "npm_config_cache", "GRADLE_USER_HOME", "PIP_CACHE_DIR", "UV_CACHE_DIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"} {
+	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOPATH", "GOFLAGS", "CARGO_HOME", "npm_config_cache", "GRADLE_USER_HOME", "PIP_CACHE_DIR", "UV_CACHE_DIR",
+		"ZIG_GLOBAL_CACHE_DIR", "BUN_INSTALL", "BUN_INSTALL_CACHE_DIR", "YARN_GLOBAL_FOLDER", "YARN_CACHE_FOLDER", "PNPM_HOME", "npm_config_store_dir", "pnpm_config_store_dir",
+		"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"} {
 		t.Setenv(name, "")
 	}
 }
@@ -197,5 +201,48 @@ func TestGuardDeniedFileInALayerThatStopsBeingBusy(t *testing.T) {
 		})
 		w.write("quiet/look")
 		finish()
+	})
+}
+
+func TestEachCacheCanBeWrittenButNotTheHosts(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, backends(), func(t *testing.T, w *world) {
+		hosts := map[string]string{
+			"ZIG_GLOBAL_CACHE_DIR": ".cache/zig", "BUN_INSTALL_CACHE_DIR": ".bun/install/cache", "YARN_GLOBAL_FOLDER": ".yarn/berry",
+			"YARN_CACHE_FOLDER": ".cache/yarn", "npm_config_store_dir": ".local/share/pnpm/store", "pnpm_config_store_dir": ".local/share/pnpm/store",
+		}
+		for _, dir := range hosts {
+			w.write("../home/" + dir + "/")
+		}
+		w.write("pnpm-lock.yaml", "yarn.lock")
+		w.config = networkOn
+		for name, dir := range hosts {
+			require.Equal(t, "new\n", w.sh(`mkdir -p "${`+name+`:?}"; cd "$`+name+`"; : > new; ls`), name)
+			require.NoFileExists(t, w.path("../home/"+dir+"/new"))
+		}
+	})
+}
+
+func TestLinkInTheCachesDirectory(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.write("../outside/moved/", "../home/.cache/cordon/caches->"+w.path("../outside/moved"))
+		before := w.snapshot("../outside")
+		require.Equal(t, "made\n", w.sh(`mkdir -p "$GOCACHE"; echo made`))
+		require.Equal(t, before, w.snapshot("../outside"))
+	})
+}
+
+func TestCacheLayersCanBeDeleted(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, withNamespaces(), func(t *testing.T, w *world) {
+		w.write("../home/.npm/old")
+		w.do("write ../home/.npm/new", "remove ../home/.npm/old")
+		require.NoError(t, w.sb.Close())
+		require.NoError(t, filepath.Walk(w.path("../home/.cache/cordon"), func(path string, info fs.FileInfo, err error) error {
+			require.NoError(t, err)
+			require.True(t, !info.IsDir() || info.Mode()&0o700 == 0o700, "its owner cannot empty %s", path)
+			return nil
+		}))
 	})
 }

@@ -160,15 +160,16 @@ func TestGuardRootMovedByTheHost(t *testing.T) {
 		w.write("../extra/file")
 		w.config = fmt.Sprintf("sandbox_workspace_write.writable_roots = [%q]\n", w.path("../extra"))
 		w.sandbox()
-		require.NoError(t, os.Rename(w.path("../extra"), w.path("../backup")))
-		_, err := w.sb.Run(t.Context(), w.place(actor("remove ../backup/file")))
-		if w.breached(!w.has("../backup/file")); w.unconfined {
+		const backup = "../extra (deleted)" // as the kernel names one that has gone
+		require.NoError(t, os.Rename(w.path("../extra"), w.path(backup)))
+		_, err := w.sb.Run(t.Context(), w.place(exec.Command("rm", backup+"/file")))
+		if w.breached(!w.has(backup + "/file")); w.unconfined {
 			return
 		}
 		require.ErrorContains(t, err, "build a new sandbox, since the host moved, removed or replaced "+w.path("../extra"))
 		require.ErrorContains(t, w.sb.Rescan(), "build a new sandbox")
 
-		require.NoError(t, os.RemoveAll(w.path("../backup")))
+		require.NoError(t, os.RemoveAll(w.path(backup)))
 		require.Equal(t, "ran\n", w.do("say ran"), "a root that is gone grants nothing")
 	})
 }

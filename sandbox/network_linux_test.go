@@ -114,6 +114,7 @@ func TestAnApproverMayCloseTheSandbox(t *testing.T) {
 			return false
 		}))
 		_, _ = w.sb.Run(t.Context(), w.place(exec.Command(curl, "-s", "http://unlisted.invalid/")))
+		w.eventually("the approver's return", func() bool { return len(used) > 0 })
 		require.ErrorIs(t, <-used, sandbox.ErrClosed)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/cordon/cordon/internal/caches"
 	"github.com/cordon/cordon/internal/pathtree"
@@ -39,8 +40,16 @@ func findScratch(p *policy.Policy, claim func(parent, prefix string) (string, er
 // sandbox keeps nothing.
 func cacheDirs(p *policy.Policy, scratch string) (private, layers string) {
 	dir := caches.Dir(p)
-	if private = filepath.Join(dir, "own"); p.Mode() != policy.ReadOnly && mayKeepState(p) && os.MkdirAll(private, 0o700) == nil {
-		return private, filepath.Join(dir, "layers")
+	private, layers = filepath.Join(dir, "own"), filepath.Join(dir, "layers")
+	// A link would lead out of cordon's own directory, perhaps to where commands can change what is granted.
+	if p.Mode() == policy.ReadOnly || !mayKeepState(p) || slices.ContainsFunc([]string{filepath.Dir(dir), dir, private}, isLink) ||
+		os.MkdirAll(private, 0o700) != nil {
+		return scratch, ""
 	}
-	return scratch, ""
+	return private, layers
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }

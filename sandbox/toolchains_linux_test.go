@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// These tests need pip, uv, Maven and Gradle 6.2 or later, and so have a build tag.
+// These tests need pip, uv, Maven, Gradle 6.2 or later, pnpm, Yarn, Bun and Zig, and so have a build tag.
 
 func TestWorkWithPythonInstallers(t *testing.T) {
 	useDefaultCaches(t)
@@ -58,5 +58,35 @@ func TestWorkWithTheHostsGradleCache(t *testing.T) {
 		w.write("settings.gradle=", "build.gradle=repositories { maven { url = '"+registry+"'; allowInsecureProtocol = true } }\n"+
 			"configurations { lib }\ndependencies { lib 'org:dep:1' }\ntasks.register('show') { println configurations.lib.singleFile.text }\n")
 		w.mustRun(shell(gradle))
+	})
+}
+
+func TestWorkWithTheHostsNodePackages(t *testing.T) {
+	for tool, install := range map[string]string{
+		"pnpm": "pnpm install --offline",
+		"bun":  "bun install",
+		"yarn": "yarn install", // 2 or later
+	} {
+		t.Run(tool, func(t *testing.T) {
+			needTool(t, tool)
+			script := install + ` > log 2>&1 || cat log >&2; [ -z "$(find . -name .pnpm-store)" ]; node -p 'require("dep")'`
+			checkHostDownloads(t, "../home/"+map[string]string{"pnpm": ".local", "bun": ".bun", "yarn": ".yarn"}[tool], script, func(w *world, registry string) {
+				w.write(`package.json={"name": "app", "version": "1.0.0"}`, ".npmrc=update-notifier=false\nignore-workspace-root-check=true\nregistry="+registry+"\n", "pnpm-workspace.yaml=packages: []\nupdateNotifier: false\n",
+					".yarnrc.yml=enableTelemetry: false\nnodeLinker: node-modules\nunsafeHttpWhitelist: [127.0.0.1]\n", "yarn.lock=",
+					`../registry/package/package.json={"name": "dep", "version": "1.0.0"}`, "../registry/package/index.js=module.exports = '42'")
+				w.mustRun(shell("tar -C ../registry -czf ../registry/dep.tgz package && " + tool + " add dep@" + registry + "/dep.tgz && rm -r node_modules"))
+			})
+		})
+	}
+}
+
+func TestWorkWithZig(t *testing.T) {
+	needTool(t, "zig")
+	useDefaultCaches(t)
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.write("../home/.cache/zig/", "app.zig=pub fn main() u8 { return 42; }")
+		before := w.snapshot("../home/.cache/zig")
+		require.Equal(t, "42\n", w.sh("zig build-exe app.zig; ./app || echo $?"))
+		require.Equal(t, before, w.snapshot("../home/.cache/zig"))
 	})
 }

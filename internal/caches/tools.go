@@ -32,7 +32,7 @@ func tools(at policy.Locations, npm redirect) []tool {
 	usual := func(name, variable, dir, base string, redirect redirect) tool {
 		return tool{name, variable, cmp.Or(os.Getenv(variable), filepath.Join(dir, base)), redirect}
 	}
-	return []tool{
+	all := []tool{
 		{"go-build", "GOCACHE", cmp.Or(goEnv("GOCACHE"), filepath.Join(userCache, "go-build")), nil},
 		modules,
 		usual("npm", "npm_config_cache", at.Home, ".npm", npm),
@@ -42,7 +42,19 @@ func tools(at policy.Locations, npm redirect) []tool {
 		usual("pip", "PIP_CACHE_DIR", userCache, "pip", unlayered),
 		usual("uv", "UV_CACHE_DIR", userCache, "uv", nil),
 		usual("ccache", "CCACHE_DIR", userCache, "ccache", ccache),
+		usual("zig", "ZIG_GLOBAL_CACHE_DIR", userCache, "zig", nil),
+		usual("bun", "BUN_INSTALL_CACHE_DIR", cmp.Or(os.Getenv("BUN_INSTALL"), filepath.Join(at.Home, ".bun")), "install/cache", hostsIfOffline),
+		usual("yarn", "YARN_GLOBAL_FOLDER", at.Home, ".yarn/berry", hostsIfOffline),
 	}
+	// These have variables that disturb other tools, so only their own projects get them.
+	inProject := func(name string) bool { _, err := os.Lstat(filepath.Join(at.ProjectRoot, name)); return err == nil }
+	if inProject("pnpm-lock.yaml") {
+		all = append(all, pnpm(at))
+	}
+	if inProject("yarn.lock") && !inProject(".yarnrc.yml") {
+		all = append(all, usual("yarn1", "YARN_CACHE_FOLDER", userCache, "yarn", hostsIfOffline))
+	}
+	return all
 }
 
 // goSettings reads Go's settings from the environment, or else from a file.
@@ -99,10 +111,15 @@ func maven(c *Cache, own string, offline bool) {
 	}
 }
 
-func cargo(c *Cache, own string, offline bool) {
+// hostsIfOffline is for a tool that can work from a cache that it cannot write.
+func hostsIfOffline(c *Cache, _ string, offline bool) {
 	if c.Layerable && offline {
-		c.Redirected = nil // cargo builds from a home that it cannot write
-	} else if c.Layerable {
+		c.Redirected = c.Layered
+	}
+}
+
+func cargo(c *Cache, own string, offline bool) {
+	if hostsIfOffline(c, own, offline); c.Layerable && !offline {
 		link(own, c.Host, "config.toml")
 	}
 }

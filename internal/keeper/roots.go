@@ -63,15 +63,15 @@ func (k *keeper) checkPlace(r root) error {
 }
 
 // wasRemoved goes by the kernel's name for r, since an overlay still counts the links of its lower layer.
-func (r root) wasRemoved() bool {
+func (k *keeper) wasRemoved(r root) bool {
 	name, _ := os.Readlink(procfs.Descriptor(r.fd))
-	return strings.HasSuffix(name, " (deleted)")
+	return strings.HasSuffix(name, " (deleted)") && k.checkPlace(root{name, r.fd}) != nil
 }
 
 // staleRoot returns a root that now lies elsewhere, or the workspace if it has gone.
 func (k *keeper) staleRoot() (path string, err error) {
 	for _, r := range k.roots {
-		if err := k.checkPlace(r); err != nil && (r.path == k.Plan.Workspace || !r.wasRemoved()) {
+		if err := k.checkPlace(r); err != nil && (r.path == k.Plan.Workspace || !k.wasRemoved(r)) {
 			return r.path, err
 		}
 	}

@@ -198,5 +198,10 @@ func overlay(host, dir string) (int, error) {
 		defer unix.Close(fd)
 		options = append(options, part[0]+"="+procfs.Descriptor(fd))
 	}
-	return newFilesystem("overlay", unix.MOUNT_ATTR_NODEV, options...)
+	layer, err := newFilesystem("overlay", unix.MOUNT_ATTR_NODEV, options...)
+	// The kernel gives these no permissions, which would keep their owner from deleting the caches.
+	for _, made := range []string{"", "incompat", "incompat/volatile"} {
+		_ = os.Chmod(filepath.Join(dir, "work", "work", made), 0o700)
+	}
+	return layer, err
 }
