@@ -41,8 +41,8 @@ type ruling struct {
 	grants         []Grant
 }
 
-func run(reason string) ruling    { return ruling{Decision: Decision{Verdict: Run, Reason: reason}} }
-func refuse(reason string) ruling { return ruling{Decision: Decision{Verdict: Refuse, Reason: reason}} }
+func run(reason string) ruling    { return ruling{Verdict: Run, Reason: reason} }
+func refuse(reason string) ruling { return ruling{Verdict: Refuse, Reason: reason} }
 
 // topic is a kind of question that a granular policy can switch off, by its key.
 type topic string
@@ -68,7 +68,7 @@ func (g *Gate) ask(reason string, topics ...topic) ruling {
 			return refuse(fmt.Sprintf("%s; approval_policy sets %s = false", reason, t))
 		}
 	}
-	return ruling{Decision: Decision{Verdict: Ask, Reason: reason}}
+	return ruling{Verdict: Ask, Reason: reason}
 }
 
 // Decide says what the policy and its rules make of a request. It asks nobody,

@@ -66,7 +66,7 @@ func (p programs) leadsThroughChangeable(program string) bool {
 		places = append(places, filepath.Dir(link))
 	}
 	for rest := program; strings.Contains(rest, "/.."); { // what ".." leaves may yet become a link
-		rest = rest[:strings.LastIndex(rest, "/..")]
+		rest, _, _ = strings.CutLast(rest, "/..")
 		places = append(places, rest+"/")
 	}
 	return slices.ContainsFunc(places, p.changeable)

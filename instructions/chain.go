@@ -58,7 +58,7 @@ func Load(p *policy.Policy) (*Chain, error) {
 	}
 	limit, at := p.Features().DocMaxBytes, p.Locations()
 	c := &Chain{
-		Section:  Section{Sources: []Source{}},
+		Sources:  []Source{},
 		MaxBytes: limit,
 		policy:   p,
 		budget:   budget{max: limit, setting: "project_doc_max_bytes"},

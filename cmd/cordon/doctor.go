@@ -38,7 +38,7 @@ directory. The status is 1 if a sandbox cannot be built or a trial fails.`,
 			if err != nil {
 				return err
 			}
-			d := diagnosis{Report: sandbox.Report{Backend: "none"}}
+			d := diagnosis{Backend: "none"}
 			if err = d.examine(cmd.Context(), p, f.options()); err != nil {
 				d.Error = err.Error()
 				if setup, ok := errors.AsType[*sandbox.SetupError](err); ok {

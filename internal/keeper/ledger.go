@@ -39,7 +39,7 @@ func (l *ledger) open(tag proctag.Tag, id string) {
 func (l *ledger) refuse(id string, refused *wire.Reply) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.retire(&entry{id: id, Record: Record{Refused: refused}})
+	l.retire(&entry{id: id, Refused: refused})
 }
 
 // ended reports whether there is anything to tell of the command.

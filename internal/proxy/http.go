@@ -121,7 +121,7 @@ func rewrite(r *httputil.ProxyRequest) {
 	r.Out.URL.Host = routeOf(r.In.Context()).String()
 	r.Out.Host = r.Out.URL.Host
 	if r.In.URL.Port() == "" {
-		r.Out.Host = r.Out.Host[:strings.LastIndexByte(r.Out.Host, ':')]
+		r.Out.Host, _, _ = strings.CutLast(r.Out.Host, ":")
 	}
 	r.Out.URL.RawPath, r.Out.URL.RawQuery = escapedPath(r.In.URL), r.In.URL.RawQuery
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -79,6 +80,9 @@ func (w *walker) read(dialect syntax.LangVariant) {
 	delete(w.parsers, dialect)
 	var stmts []*syntax.Stmt // here-documents are filled in after their statement is yielded
 	for stmt, err := range parser.StmtsSeq(&shallowReader{Reader: strings.NewReader(w.source)}) {
+		if e, ok := errors.AsType[syntax.ParseError](err); ok && strings.HasPrefix(e.Text, "nesting is deeper") {
+			err = errNesting
+		}
 		if err != nil {
 			w.script.fail(fmt.Errorf("the script cannot be read: %w", err))
 			continue
@@ -94,8 +98,8 @@ func (w *walker) read(dialect syntax.LangVariant) {
 	}
 }
 
-// shallowReader stops the parser, which recurses without a limit of its own,
-// before a run of brackets can fill the stack.
+// shallowReader stops the parser before a run of brackets can fill the stack,
+// which no recover would survive, whatever the parser's own limit overlooks.
 type shallowReader struct {
 	io.Reader
 	unchecked int // bytes read since the stack was measured, which takes as long as it is deep

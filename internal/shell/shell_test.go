@@ -130,3 +130,29 @@ func BenchmarkAnalyze(b *testing.B) {
 		})
 	}
 }
+
+func TestNoCommandHidesInRareSyntax(t *testing.T) {
+	for shell, scripts := range map[string][]string{
+		"bash": {
+			"a=$(rm x) export b", "a=1 declare b=$(rm x)", "a[$(rm x)]=1", "a[i]() { rm x; }", "cat <<E\n$(rm x)", "sh <<E\nrm x",
+			"[[ a # c\n && $(rm x) ]]", "echo `cat <<E\n$(rm x)\nE\n`",
+		},
+		"zsh": {
+			"for a PATH in b c; do rm x; done", "for a b (c d) rm x", "for PATH (a) { rm x }", "foreach PATH (a) rm x; end",
+			"repeat 2 rm x", "repeat $(rm x) ls", "{ ls } always { rm x }", "() { ls } $(rm x)", "echo $(( f($(rm x)) ))",
+			"echo ${a[1][$(rm x)]}", "echo $a[$(rm x)]", "case a in (b|c)(e:d:)) rm x;; esac",
+		},
+	} {
+		for _, script := range scripts {
+			c, seen := Analyze([]string{shell, "-c", script}), false
+			for cmd := range c.All() {
+				seen = seen || cmd.Name() == "rm"
+			}
+			assert.True(t, seen, "%s: %v", script, c.Unread())
+			assert.False(t, c.Plain(), script)
+			if strings.Contains(script, "PATH") {
+				assert.Equal(t, "sets PATH", c.Hazard, script)
+			}
+		}
+	}
+}

@@ -35,7 +35,11 @@ func (w *walker) visit(node syntax.Node) bool {
 	case *syntax.Assign:
 		w.assign(node)
 	case *syntax.WordIter:
-		w.script.assigns(node.Name.Value, Word{Varies: true})
+		for _, name := range append([]*syntax.Lit{node.Name}, node.Names...) { // zsh can have several
+			if name != nil {
+				w.script.assigns(name.Value, Word{Varies: true})
+			}
+		}
 	case *syntax.ParamExp:
 		w.script.Computed = true
 		if !plainParameter(node) {

@@ -76,6 +76,8 @@ func meter(node syntax.Node, bytes int) {
 		n.Body = slices.Insert(n.Body, 0, syntax.Stmt(&syntax.ExprStmt{X: pass(n.Def)}))
 	case *syntax.ForStmt:
 		n.Body = slices.Insert(n.Body, 0, syntax.Stmt(&syntax.ExprStmt{X: pass(n.For)}))
+	case *syntax.WhileStmt:
+		n.Body = slices.Insert(n.Body, 0, syntax.Stmt(&syntax.ExprStmt{X: pass(n.While)}))
 	case *syntax.LambdaExpr:
 		n.Body = &syntax.BinaryExpr{X: pass(n.Lambda), OpPos: n.Lambda, Op: syntax.OR, Y: n.Body}
 	case *syntax.Comprehension:

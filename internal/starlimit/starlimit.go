@@ -1,8 +1,8 @@
-// Package starlimit runs a Starlark file within limits on steps, depth and memory.
+// Package starlimit runs a Starlark file within limits on time, depth and memory.
 //
-// The interpreter counts only steps, and one step can build a huge value. So
-// the syntax tree is rewritten to pay, from a budget and in advance, for all that
-// can allocate. Nothing is ever paid back, which bounds the time as well.
+// The interpreter counts only loops and calls, and one of those can build a huge
+// value. So the syntax tree is rewritten to pay, from a budget and in advance, for
+// all that runs or can allocate. Nothing is ever paid back, which bounds the time as well.
 package starlimit
 
 import (
@@ -15,12 +15,11 @@ import (
 
 // The limits on one file.
 const (
-	MaxSteps  = 2_000_000
 	MaxDepth  = 1000     // of syntax, of calls and of values
 	MaxMemory = 64 << 20 // bytes, by estimate
 )
 
-var errMemory = fmt.Errorf("it needs more than %d MiB of memory, counting a value each time that it is used", MaxMemory>>20)
+var errMemory = fmt.Errorf("it needs more than %d MiB of memory, counting each value and each loop's body every time that it is used", MaxMemory>>20)
 
 // Budget is what one file has spent. The zero value is ready.
 type Budget struct{ spent int64 }
@@ -60,13 +59,11 @@ func (b *Budget) Exec(options *syntax.FileOptions, path, source string, builtins
 		return err
 	}
 	thread := &starlark.Thread{
-		OnMaxSteps: func(t *starlark.Thread) { t.Cancel(fmt.Sprintf("it takes more than %d steps", MaxSteps)) },
-		Print:      func(t *starlark.Thread, _ string) { t.Cancel("print is not available") },
+		Print: func(t *starlark.Thread, _ string) { t.Cancel("print is not available") },
 		Load: func(*starlark.Thread, string) (starlark.StringDict, error) {
 			return nil, errors.New("the file must stand alone")
 		},
 	}
-	thread.SetMaxExecutionSteps(MaxSteps)
 	_, err = program.Init(thread, names)
 	return err
 }

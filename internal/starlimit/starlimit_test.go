@@ -16,7 +16,7 @@ import (
 )
 
 func options() *syntax.FileOptions {
-	return &syntax.FileOptions{TopLevelControl: true, GlobalReassign: true, Recursion: true}
+	return &syntax.FileOptions{TopLevelControl: true, GlobalReassign: true, Recursion: true, While: true}
 }
 
 func TestSmallFilesCannotTakeMuchMemory(t *testing.T) {
@@ -55,17 +55,19 @@ func TestSmallFilesCannotTakeMuchMemory(t *testing.T) {
 	}
 }
 
-func TestDepthAndSteps(t *testing.T) {
+func TestDepthAndTime(t *testing.T) {
 	for source, want := range map[string]string{
 		"[0 for a in []" + strings.Repeat(" if a", 9999) + "]": "statement nests more than",
-		"def f(): f()\nf()":                                "calls nest more than",
-		"l = []\nl.append(l)\nstr(l)":                      "holds itself",
-		"l = []\nfor _ in range(9999): l = [l]\nstr(l)":    "value nests more than",
-		"1" + strings.Repeat("+1", 99999):                  "statement nests more than",
-		"f" + strings.Repeat("()", 99999):                  "statement nests more than",
-		strings.Repeat(`(")",`, 99999):                     "nesting",
-		strings.Repeat("-", 99999) + "1":                   "nesting",
-		"for a in range(1 << 30):\n  if a or a or a: pass": "more than",
+		"def f(): f()\nf()":                                                  "calls nest more than",
+		"l = []\nl.append(l)\nstr(l)":                                        "holds itself",
+		"l = []\nfor _ in range(9999): l = [l]\nstr(l)":                      "value nests more than",
+		"1" + strings.Repeat("+1", 99999):                                    "statement nests more than",
+		"f" + strings.Repeat("()", 99999):                                    "statement nests more than",
+		strings.Repeat(`(")",`, 99999):                                       "nesting",
+		strings.Repeat("-", 99999) + "1":                                     "nesting",
+		"for a in range(1 << 30):\n  if a or a or a: pass":                   "more than 64 MiB",
+		"while True: pass":                                                   "more than 64 MiB",
+		"a = 0\nfor _ in range(1 << 30):\n" + strings.Repeat("  a\n", 99999): "more than 64 MiB",
 	} {
 		assert.ErrorContains(t, new(Budget).Exec(options(), "a", source), want, "%.99s", source)
 	}
