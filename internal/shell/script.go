@@ -45,22 +45,33 @@ func readings(c *Command, source string) []string {
 		c.hazard("holds a carriage return or NUL")
 		source = strings.NewReplacer("\r", "␍", "\x00", "␀").Replace(source)
 	}
+	texts := []string{source}
 	if !strings.Contains(source, "\\\n") {
-		return []string{source}
+		return texts
 	}
 	// The parser lets a backslash continue a command past a comment, and a shell does not.
 	var ended strings.Builder
+	var splitsWord bool
 	for line := range strings.Lines(source) {
-		if before, continued := strings.CutSuffix(line, "\\\n"); continued && strings.Contains(line, "#") {
+		before, continued := strings.CutSuffix(line, "\\\n")
+		splitsWord = splitsWord || continued && !strings.HasSuffix(before, " ") && !strings.HasSuffix(before, "\t")
+		if continued && strings.Contains(line, "#") {
 			line = before + "\n"
 		}
 		ended.WriteString(line)
 	}
-	if ended.Len() == len(source) {
-		return []string{source}
+	if ended.Len() < len(source) {
+		c.hazard("may end a comment with a backslash")
+		texts = append(texts, ended.String())
 	}
-	c.hazard("may end a comment with a backslash")
-	return []string{source, ended.String()}
+	// A shell joins lines before it reads them, so "$" and "(" can stand on two.
+	if splitsWord {
+		c.hazard("continues a line in the middle of a word")
+		for _, text := range texts {
+			texts = append(texts, strings.NewReplacer(`\\`, `\\`, "\\\n", "").Replace(text))
+		}
+	}
+	return texts
 }
 
 func sameArgs(a, b *Command) bool { return slices.Equal(a.Args, b.Args) }

@@ -2,6 +2,10 @@ package shell
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -135,6 +139,7 @@ func TestNoCommandHidesInRareSyntax(t *testing.T) {
 	for shell, scripts := range map[string][]string{
 		"bash": {
 			"a=$(rm x) export b", "a=1 declare b=$(rm x)", "a[$(rm x)]=1", "a[i]() { rm x; }", "cat <<E\n$(rm x)", "sh <<E\nrm x",
+			"echo \"$\\\n(rm x)\"", "ls # \\\necho \"$\\\n(rm x)\"", "echo \\\\\\\n#; rm x",
 			"[[ a # c\n && $(rm x) ]]", "echo `cat <<E\n$(rm x)\nE\n`",
 		},
 		"zsh": {
@@ -155,4 +160,24 @@ func TestNoCommandHidesInRareSyntax(t *testing.T) {
 			}
 		}
 	}
+}
+
+// What is taken for plain words must be what bash passes on.
+func TestPlainWordsAgreeWithBash(t *testing.T) {
+	if _, err := exec.LookPath("bash"); runtime.GOOS != "linux" || err != nil && os.Getenv("CI") != "true" {
+		t.Skip("this needs a current bash")
+	}
+	agrees := func(t require.TestingT, words string) {
+		script := `printf '%s\0' x ` + words + " x"
+		c := bash(script)
+		if c.Plain() && len(c.Inner) == 1 && !slices.ContainsFunc(c.Inner[0].Args, func(w Word) bool { return w.Varies }) {
+			out, _ := exec.Command("bash", "-c", script).Output()
+			require.Equal(t, string(out), strings.Join(Texts(c.Inner[0].Args[2:]), "\x00")+"\x00", "%q", words)
+		}
+	}
+	for _, words := range []string{"a{$,}b", "a{,$}b", "$\\\n#", "\"$\\\na\"", "\\\\\\\n#"} {
+		agrees(t, words)
+	}
+	pieces := rapid.SampledFrom([]string{"{", "}", ",", "..", "a", "1", "-", "=", "#", "$", " ", `\`, `'`, `"`, "\\\n"})
+	property.Check(t, func(t *rapid.T) { agrees(t, strings.Join(rapid.SliceOfN(pieces, 2, 10).Draw(t, "pieces"), "")) })
 }
