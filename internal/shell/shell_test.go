@@ -175,7 +175,7 @@ func TestPlainWordsAgreeWithBash(t *testing.T) {
 			require.Equal(t, string(out), strings.Join(Texts(c.Inner[0].Args[2:]), "\x00")+"\x00", "%q", words)
 		}
 	}
-	for _, words := range []string{"a{$,}b", "a{,$}b", "$\\\n#", "\"$\\\na\"", "\\\\\\\n#"} {
+	for _, words := range []string{"a{$,}b", "a{,$}b", "{..{,}}", "$\\\n#", "\"$\\\na\"", "\\\\\\\n#"} {
 		agrees(t, words)
 	}
 	pieces := rapid.SampledFrom([]string{"{", "}", ",", "..", "a", "1", "-", "=", "#", "$", " ", `\`, `'`, `"`, "\\\n"})

@@ -110,15 +110,15 @@ func (w *walker) statement(stmt *syntax.Stmt) {
 
 // expand appends the arguments that word becomes.
 func (w *walker) expand(args []Word, word *syntax.Word) []Word {
-	braces, dollar := 0, false
+	braces, dollar, dots := 0, false, false
 	for _, part := range word.Parts {
 		if lit, ok := part.(*syntax.Lit); ok && w.braces {
 			braces += strings.Count(lit.Value, "{")
-			dollar = dollar || strings.Contains(lit.Value, "$")
+			dollar, dots = dollar || strings.Contains(lit.Value, "$"), dots || strings.Contains(lit.Value, "..")
 		}
 	}
-	if braces > 0 && dollar { // {$,}a is $a
-		w.script.hazard("may put an expansion together from braces")
+	if braces > 0 && dollar || braces > 1 && dots { // to bash, {$,}a holds $a, and {..{,}} holds ..
+		w.script.hazard("uses braces that are not analysed")
 	}
 	if braces > maxAlternatives || braces > 0 && !w.spend(w.script, 0) {
 		return append(args, unknown())
