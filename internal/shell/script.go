@@ -60,9 +60,12 @@ func readings(c *Command, source string) []string {
 		}
 		ended.WriteString(line)
 	}
-	if ended.Len() < len(source) {
+	if doubtful := len(source) - ended.Len(); doubtful > 0 { // each such line lost its backslash
 		c.hazard("may end a comment with a backslash")
 		texts = append(texts, ended.String())
+		if doubtful > 1 { // one may be a comment and another not, which neither reading shows
+			c.fail(errors.New(`the script cannot be read: several lines that hold "#" end with a backslash`))
+		}
 	}
 	// A shell joins lines before it reads them, so "$" and "(" can stand on two.
 	if splitsWord {

@@ -162,6 +162,13 @@ func TestNoCommandHidesInRareSyntax(t *testing.T) {
 	}
 }
 
+func TestMixedCommentsAndContinuationsAreUnread(t *testing.T) {
+	for _, script := range []string{"ls # \\\necho \"#$\\\n(rm x)\"", "ls # \\\na='#' git \\\npush"} {
+		assert.ErrorContains(t, bash(script).Unread(), "end with a backslash", script)
+	}
+	assert.NoError(t, bash("ls # \\\ngit \\\npush").Unread())
+}
+
 // What is taken for plain words must be what bash passes on.
 func TestPlainWordsAgreeWithBash(t *testing.T) {
 	if _, err := exec.LookPath("bash"); runtime.GOOS != "linux" || err != nil && os.Getenv("CI") != "true" {
