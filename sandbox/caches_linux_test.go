@@ -14,16 +14,18 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cordon/cordon/policy"
 	"github.com/cordon/cordon/sandbox"
 )
 
 func useDefaultCaches(t *testing.T) {
-	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOPATH", "GOFLAGS", "CARGO_HOME", "npm_config_cache", "GRADLE_USER_HOME", "PIP_CACHE_DIR", "UV_CACHE_DIR",
+	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOPATH", "GOFLAGS", "GOENV", "CARGO_HOME", "npm_config_cache", "NPM_CONFIG_CACHE", "GRADLE_USER_HOME", "PIP_CACHE_DIR", "UV_CACHE_DIR",
 		"ZIG_GLOBAL_CACHE_DIR", "BUN_INSTALL", "BUN_INSTALL_CACHE_DIR", "YARN_GLOBAL_FOLDER", "YARN_CACHE_FOLDER", "PNPM_HOME", "npm_config_store_dir", "pnpm_config_store_dir",
-		"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"} {
+		"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR"} {
 		t.Setenv(name, "")
 	}
 }
@@ -61,6 +63,7 @@ func TestWorkWithTheHostsGoModules(t *testing.T) {
 	for _, s := range backends() {
 		for _, config := range []string{"", networkOn} {
 			w := newWorld(t, s)
+			w.write("../home/.config/go/env=GOPROXY=off\n")
 			w.requireModule("dep")
 			w.mustRun(shell(w.goFetch()))
 			require.NoError(t, os.RemoveAll(w.path("../proxy")))
@@ -245,4 +248,162 @@ func TestCacheLayersCanBeDeleted(t *testing.T) {
 			return nil
 		}))
 	})
+}
+
+func TestGuardPasswordsInToolSettings(t *testing.T) {
+	useDefaultCaches(t)
+	const proxy = "https://user:" + secret + "@proxy.invalid"
+	t.Setenv("GOPROXY", proxy)
+	t.Setenv("MAVEN_OPTS", "-Dpassword="+secret)
+	each(t, backends(), func(t *testing.T, w *world) {
+		env := func(given ...string) string {
+			cmd := w.place(shell("env"))
+			cmd.Env = append(cmd.Env, given...)
+			return w.run(cmd).out
+		}
+		w.write("../home/go/pkg/mod/", "../home/.config/go/env=GOPROXY="+proxy+"\n")
+		w.permit("[permissions.test.filesystem.'~/.config']", "'go' = 'deny'", "[permissions.test.network]", "enabled = true")
+		require.NotContains(t, env(), secret)
+		require.Contains(t, env(), "MAVEN_OPTS=-Dmaven.repo.local=")
+		require.Contains(t, env("MAVEN_OPTS=-Dpassword="+secret), secret+" -Dmaven.repo.local=")
+	})
+}
+
+func TestFIFOInPlaceOfToolSettings(t *testing.T) {
+	useDefaultCaches(t)
+	t.Setenv("GOROOT", "")
+	path := os.Getenv("PATH")
+	for _, s := range backends() {
+		w := newWorld(t, s)
+		t.Setenv("PATH", w.path(".venv/bin")+":"+path)
+		w.write("../home/go/pkg/mod/")
+		w.config = networkOn
+		w.sh("mkdir -p .venv/bin; cp /bin/true .venv/bin/go; mkfifo .venv/go.env .npmrc")
+		require.NoError(t, w.sb.Close())
+		w.sb = nil
+		waited := time.AfterFunc(20*time.Second, func() { _ = os.WriteFile(w.path(".venv/go.env"), nil, 0o600) })
+		w.do("say started")
+		require.True(t, waited.Stop(), "the host waited for a writer")
+	}
+}
+
+func TestGuardCommandChoosesWhereALayerGoes(t *testing.T) {
+	useDefaultCaches(t)
+	for _, s := range backends() {
+		for _, c := range []struct{ variable, value, plant string }{
+			{"npm_config_cache", "../tmp/npm", `ln -s "$PWD/.git" ../tmp/npm`},
+			{"GOENV", "go.env", `echo "GOCACHE=$PWD/.git" > go.env`},
+			{"UNUSED", "", `echo "cache=$PWD/.git" > .npmrc`},
+		} {
+			w := newWorld(t, s)
+			t.Setenv(c.variable, w.path(c.value))
+			w.sh(c.plant)
+			require.NoError(t, w.sb.Close())
+			w.sb = nil
+			require.NotZero(t, w.try("write .git/hooks/pre-commit").ExitCode, c.plant)
+			t.Setenv(c.variable, "")
+		}
+	}
+}
+
+func TestCachesMovedByALink(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.write("../tmp/moved/", "../home/.cache/go-build/", "../home/.cache/cordon->"+w.path("../tmp/moved"))
+		w.sh(`mkdir -p "${GOCACHE:-$HOME/.cache/go-build}/new"`)
+		require.NoDirExists(t, w.path("../home/.cache/go-build/new"))
+	})
+}
+
+func TestWorkWithAnNpmCacheElsewhere(t *testing.T) {
+	needTool(t, "npm")
+	useDefaultCaches(t)
+	for _, s := range backends() {
+		for _, move := range []func(w *world){
+			func(w *world) { w.write("../home/.npmrc=cache = ~/moved\n") },
+			func(w *world) { w.write(".npmrc=cache=vendored\n") },
+			func(w *world) { t.Setenv("NPM_CONFIG_CACHE", w.path("../home/moved")) },
+		} {
+			w := newWorld(t, s)
+			move(w)
+			withNpm := "export NPM_CONFIG_UPDATE_NOTIFIER=false; "
+			if dir := os.Getenv("NPM_CONFIG_CACHE"); dir != "" {
+				withNpm += ": ${NPM_CONFIG_CACHE:=" + dir + "}; export NPM_CONFIG_CACHE; "
+			}
+			w.write(`../package/package.json={"name": "dep", "version": "1.0.0"}`)
+			w.mustRun(shell(withNpm + "tar -C .. -czf ../dep.tgz package && npm cache add --offline ../dep.tgz"))
+			require.Contains(t, w.sh(withNpm+"npm cache ls"), "dep.tgz")
+			t.Setenv("NPM_CONFIG_CACHE", "")
+		}
+	}
+}
+
+func TestCachesInXDGDirectories(t *testing.T) {
+	useDefaultCaches(t)
+	for _, s := range backends() {
+		w := newWorld(t, s)
+		t.Setenv("XDG_DATA_HOME", w.path("../home/data"))
+		t.Setenv("XDG_CACHE_HOME", w.path("../home/.cache"))
+		w.write("../home/data/yarn/berry/a", "../home/.cache/.bun/install/cache/b")
+		w.sh(`cat "$YARN_GLOBAL_FOLDER/a" "$BUN_INSTALL_CACHE_DIR/b"`)
+	}
+}
+
+func TestCachesOfAProjectInASubdirectory(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, backends(), func(_ *testing.T, w *world) {
+		w.write("web/pnpm-lock.yaml", "web/yarn.lock", "../home/.local/share/pnpm/store/a", "../home/.cache/yarn/b")
+		w.sh(`cat "$pnpm_config_store_dir/a"`)
+		require.NoError(w, w.sb.Close())
+		w.sb, w.ws = nil, w.path("web")
+		w.sh(`cat "$npm_config_store_dir/a" "$YARN_CACHE_FOLDER/b"`)
+	})
+}
+
+func TestRedirectedHomesKeepProgramsAndSettings(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.write("../home/go/pkg/mod/", "../home/go/bin/tool", "../home/.cargo/config", "../home/.cargo/credentials.toml="+secret)
+		w.permit("[permissions.test.filesystem.'~']", "'.cargo/credentials.toml' = 'deny'", "[permissions.test.network]", "enabled = true")
+		const read = `cd "${GOPATH:-$HOME/go}"; cat bin/tool; cd "$CARGO_HOME"; cat config; cat credentials.toml || true`
+		require.Equal(t, "original\noriginal\n", w.sh(read))
+
+		require.NoError(t, w.sb.Close())
+		w.sb, w.mode, w.config = nil, policy.WorkspaceWrite, networkOn
+		require.Equal(t, "original\noriginal\n"+secret, w.sh(read))
+	})
+}
+
+func TestWritableRepositoryIsUsedAsItIs(t *testing.T) {
+	useDefaultCaches(t)
+	each(t, backends(), func(t *testing.T, w *world) {
+		w.write("../home/go/pkg/mod/", "../home/.m2/repository/")
+		w.permit("[permissions.test.filesystem.'~']", "'go/pkg/mod' = 'write'", "'.m2/repository' = 'write'", "[permissions.test.network]", "enabled = true")
+		w.sh(`mkdir -p "${GOMODCACHE:-$HOME/go/pkg/mod}/new"; dir=${MAVEN_OPTS#*=}; mkdir -p "${dir:-$HOME/.m2/repository}/new"`)
+		require.DirExists(t, w.path("../home/go/pkg/mod/new"))
+		require.DirExists(t, w.path("../home/.m2/repository/new"))
+	})
+}
+
+func TestRuntimeDirectoryCanBeWritten(t *testing.T) {
+	useDefaultCaches(t)
+	for _, s := range backends() {
+		w := newWorld(t, s)
+		dir := w.path("../run")
+		t.Setenv("XDG_RUNTIME_DIR", dir)
+		w.write("../run/")
+		run := func(script string) outcome {
+			cmd := w.place(shell(script))
+			cmd.Env = append(cmd.Env, "XDG_RUNTIME_DIR="+dir)
+			return w.run(cmd)
+		}
+		require.Zero(t, run(`mkdir "$XDG_RUNTIME_DIR/locks"`).ExitCode)
+		require.NoDirExists(t, dir+"/locks")
+
+		require.NoError(t, w.sb.Close())
+		w.sb = nil
+		w.listener("unix", dir+"/bus")
+		w.permit("[permissions.test.network.unix_sockets]", "'"+dir+"/bus' = 'allow'")
+		require.Zero(t, run(`test -S "$XDG_RUNTIME_DIR/bus"`).ExitCode, "a granted socket is still found")
+	}
 }

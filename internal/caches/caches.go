@@ -48,16 +48,13 @@ func For(p *policy.Policy, private, layers string) []Cache {
 	fill := layers == "" && p.Mode() != policy.ReadOnly
 	var caches []Cache
 	offline := p.Network().Mode == policy.NetworkOff
-	for _, t := range tools(p.Locations(), npm(p, fill)) {
-		host, err := filepath.EvalSymlinks(t.host)
-		if err != nil {
-			host = t.host
-		}
-		access := p.Check(host).Access
-		if access == policy.Write || !filepath.IsAbs(host) {
+	h := &host{Locations: p.Locations(), workspace: p.Dir(), check: p.Checker()}
+	for _, t := range append(tools(h, fill), runtimeDir(p.Network().UnixSockets)) {
+		resolved, e := h.check(t.host)
+		if e.Access == policy.Write || !filepath.IsAbs(t.host) {
 			continue
 		}
-		c := Cache{Name: t.name, Host: host, Layerable: err == nil && access == policy.Read}
+		c := Cache{Name: t.name, Host: cmp.Or(resolved, t.host), Layerable: resolved != "" && e.Access == policy.Read}
 		own := filepath.Join(private, t.name)
 		if t.variable != "" {
 			c.Layered = []Variable{variable(t.variable, t.host)}
@@ -66,6 +63,8 @@ func For(p *policy.Policy, private, layers string) []Cache {
 		if t.redirect != nil {
 			t.redirect(&c, own, offline)
 		}
+		// A layer takes writes, so commands must have no say in where it goes.
+		c.Layerable = c.Layerable && !h.steered && (resolved == t.host || !h.canChoose(t.host))
 		caches = append(caches, c)
 	}
 	return caches

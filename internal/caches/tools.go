@@ -2,10 +2,12 @@ package caches
 
 import (
 	"cmp"
+	"io/fs"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/policy"
@@ -20,14 +22,20 @@ type tool struct {
 // downloaded stays usable.
 type redirect func(c *Cache, own string, offline bool)
 
-func tools(at policy.Locations, npm redirect) []tool {
-	userCache := filepath.Dir(at.State)
-	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(at.Home, ".config"))
-	goEnv := goSettings(cmp.Or(os.Getenv("GOENV"), filepath.Join(config, "go", "env")))
-	goPath := filepath.SplitList(cmp.Or(goEnv("GOPATH"), filepath.Join(at.Home, "go")))[0]
-	modules := tool{"go", "", filepath.Join(goPath, "pkg"), goModules(goEnv, "mod")}
+func tools(h *host, fill bool) []tool {
+	userCache := h.userCache()
+	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(h.Home, ".config"))
+	saved := h.userSettings(cmp.Or(os.Getenv("GOENV"), filepath.Join(config, "go", "env")))
+	goEnv := func(name string) string { return cmp.Or(os.Getenv(name), saved[name]) }
+	goPath := filepath.SplitList(cmp.Or(goEnv("GOPATH"), filepath.Join(h.Home, "go")))[0]
+	modules := tool{"go", "", filepath.Join(goPath, "pkg"), goModules(h, goPath, "mod", saved["GOPROXY"])}
 	if dir := goEnv("GOMODCACHE"); dir != "" && dir != filepath.Join(modules.host, "mod") {
-		modules = tool{"go", "", dir, goModules(goEnv, ".")}
+		modules = tool{"go", "", dir, goModules(h, goPath, ".", saved["GOPROXY"])}
+	}
+	bun := cmp.Or(os.Getenv("BUN_INSTALL"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), h.Home), ".bun"))
+	yarn := filepath.Join(h.Home, ".yarn")
+	if data := os.Getenv("XDG_DATA_HOME"); data != "" {
+		yarn = filepath.Join(data, "yarn")
 	}
 	usual := func(name, variable, dir, base string, redirect redirect) tool {
 		return tool{name, variable, cmp.Or(os.Getenv(variable), filepath.Join(dir, base)), redirect}
@@ -35,79 +43,80 @@ func tools(at policy.Locations, npm redirect) []tool {
 	all := []tool{
 		{"go-build", "GOCACHE", cmp.Or(goEnv("GOCACHE"), filepath.Join(userCache, "go-build")), nil},
 		modules,
-		usual("npm", "npm_config_cache", at.Home, ".npm", npm),
-		usual("cargo", "CARGO_HOME", at.Home, ".cargo", cargo),
-		usual("gradle", "GRADLE_USER_HOME", at.Home, ".gradle", gradle),
-		usual("maven", "", at.Home, ".m2", maven),
+		npm(h, fill),
+		pnpm(h),
+		usual("cargo", "CARGO_HOME", h.Home, ".cargo", cargo),
+		usual("gradle", "GRADLE_USER_HOME", h.Home, ".gradle", gradle),
+		usual("maven", "", h.Home, ".m2", maven(h)),
 		usual("pip", "PIP_CACHE_DIR", userCache, "pip", unlayered),
 		usual("uv", "UV_CACHE_DIR", userCache, "uv", nil),
 		usual("ccache", "CCACHE_DIR", userCache, "ccache", ccache),
 		usual("zig", "ZIG_GLOBAL_CACHE_DIR", userCache, "zig", nil),
-		usual("bun", "BUN_INSTALL_CACHE_DIR", cmp.Or(os.Getenv("BUN_INSTALL"), filepath.Join(at.Home, ".bun")), "install/cache", hostsIfOffline),
-		usual("yarn", "YARN_GLOBAL_FOLDER", at.Home, ".yarn/berry", hostsIfOffline),
+		usual("bun", "BUN_INSTALL_CACHE_DIR", bun, "install/cache", hostsIfOffline),
+		usual("yarn", "YARN_GLOBAL_FOLDER", yarn, "berry", hostsIfOffline),
 	}
-	// These have variables that disturb other tools, so only their own projects get them.
-	inProject := func(name string) bool { _, err := os.Lstat(filepath.Join(at.ProjectRoot, name)); return err == nil }
-	if inProject("pnpm-lock.yaml") {
-		all = append(all, pnpm(at))
-	}
-	if inProject("yarn.lock") && !inProject(".yarnrc.yml") {
+	if h.inProject("yarn.lock") && !h.inProject(".yarnrc.yml") { // its variable disturbs later versions
 		all = append(all, usual("yarn1", "YARN_CACHE_FOLDER", userCache, "yarn", hostsIfOffline))
 	}
 	return all
 }
 
-// goSettings reads Go's settings from the environment, or else from a file.
-func goSettings(file string) func(name string) string {
-	saved, _ := os.ReadFile(file)
-	return func(name string) string {
-		_, rest, _ := strings.Cut("\n"+string(saved), "\n"+name+"=")
-		value, _, _ := strings.Cut(rest, "\n")
-		return cmp.Or(os.Getenv(name), value)
-	}
-}
-
 // toolchainSettings reads the defaults of the go command on PATH, without
 // running it.
-func toolchainSettings() func(name string) string {
+func toolchainSettings(h *host) map[string]string {
 	command, _ := exec.LookPath("go")
 	command, _ = filepath.EvalSymlinks(command)
-	return goSettings(filepath.Join(cmp.Or(os.Getenv("GOROOT"), filepath.Join("/", command, "..", "..")), "go.env"))
+	return h.settings(filepath.Join(cmp.Or(os.Getenv("GOROOT"), filepath.Join("/", command, "..", "..")), "go.env"))
 }
 
-func goModules(goEnv func(string) string, modules string) redirect {
+func goModules(h *host, goPath, modules, savedProxies string) redirect {
 	return func(c *Cache, own string, offline bool) {
-		ownModules := filepath.Join(own, "pkg", "mod")
+		hostModules, ownModules := filepath.Join(c.Host, modules), filepath.Join(own, "pkg", "mod")
 		if _, unused := os.Lstat(filepath.Join(ownModules, "cache", "download")); c.Layerable && offline && unused != nil {
 			return // Go builds from a module cache that it cannot write
+		}
+		// The checksum database has no variable but GOPATH, where builds also look for their tools.
+		linkPrograms(h, own, goPath)
+		if h.access(hostModules) == policy.Write {
+			c.Redirected = []Variable{variable("GOPATH", own), variable("GOMODCACHE", hostModules)}
+			return
 		}
 		c.Redirected = []Variable{variable("GOPATH", own), variable("GOMODCACHE", ownModules)}
 		if !c.Layerable {
 			return
 		}
-		downloads := (&url.URL{Scheme: "file", Path: filepath.ToSlash(filepath.Join(c.Host, modules, "cache", "download"))}).String()
 		if offline {
 			c.Redirected = append(c.Redirected, variable("GONOPROXY", "none"))
 		}
 		// The host's downloads are a proxy of last resort: first, they would
 		// pass for the latest versions.
-		proxies := cmp.Or(goEnv("GOPROXY"), toolchainSettings()("GOPROXY"))
-		if proxies == "" {
-			return
-		}
-		if remote, _ := strings.CutSuffix(proxies, ",direct"); !offline && strings.Contains(remote, "/") {
-			proxies = remote + "|" + downloads + proxies[len(remote):]
-		} else {
-			proxies = downloads + "," + proxies // "off" and "direct" end the list
-		}
-		c.Redirected = append(c.Redirected, variable("GOPROXY", proxies))
+		downloads := (&url.URL{Scheme: "file", Path: filepath.ToSlash(filepath.Join(hostModules, "cache", "download"))}).String()
+		c.Redirected = append(c.Redirected, extend("GOPROXY", cmp.Or(savedProxies, toolchainSettings(h)["GOPROXY"]), func(proxies string) string {
+			if proxies == "" {
+				return ""
+			}
+			if remote, _ := strings.CutSuffix(proxies, ",direct"); !offline && strings.Contains(remote, "/") {
+				return remote + "|" + downloads + proxies[len(remote):]
+			}
+			return downloads + "," + proxies // "off" and "direct" end the list
+		})...)
+	}
+}
+
+func linkPrograms(h *host, own, goPath string) {
+	if bin := filepath.Join(goPath, "bin"); filepath.IsAbs(bin) && h.access(bin) != policy.Deny {
+		programs, _ := fs.Glob(os.DirFS(goPath), "bin/*")
+		link(own, goPath, slices.DeleteFunc(programs, func(name string) bool { return h.access(filepath.Join(goPath, name)) == policy.Deny })...)
 	}
 }
 
 // maven has no variable for its repository, and splits its options at spaces.
-func maven(c *Cache, own string, offline bool) {
-	if readsHosts := c.Layerable && offline; !readsHosts && !strings.Contains(own, " ") {
-		c.Redirected = []Variable{variable("MAVEN_OPTS", strings.TrimSpace(os.Getenv("MAVEN_OPTS")+" -Dmaven.repo.local="+own))}
+func maven(h *host) redirect {
+	return func(c *Cache, own string, offline bool) {
+		usesHosts := c.Layerable && offline || h.access(filepath.Join(c.Host, "repository")) == policy.Write
+		if !usesHosts && !strings.Contains(own, " ") {
+			c.Redirected = extend("MAVEN_OPTS", "", func(options string) string { return strings.TrimSpace(options + " -Dmaven.repo.local=" + own) })
+		}
 	}
 }
 
@@ -120,7 +129,7 @@ func hostsIfOffline(c *Cache, _ string, offline bool) {
 
 func cargo(c *Cache, own string, offline bool) {
 	if hostsIfOffline(c, own, offline); c.Layerable && !offline {
-		link(own, c.Host, "config.toml")
+		link(own, c.Host, "config.toml", "config", "credentials.toml", "credentials")
 	}
 }
 

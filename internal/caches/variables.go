@@ -10,12 +10,13 @@ import (
 type Variable struct {
 	Name, Value string
 	Host        string // the host's own value; any other was chosen for the command, and stays
+	Extends     bool   // Value repeats Host, so it is only for a command that was given that
 }
 
 // Apply sets the variables in env, a list of NAME=value.
 func Apply(env []string, variables []Variable) []string {
 	for _, v := range variables {
-		if i := index(env, v.Name); i < 0 || env[i][len(v.Name)+1:] == v.Host {
+		if i := index(env, v.Name); i < 0 && !v.Extends || i >= 0 && env[i][len(v.Name)+1:] == v.Host {
 			env = Set(env, v.Name+"="+v.Value)
 		}
 	}
@@ -46,4 +47,16 @@ func index(env []string, name string) int {
 	})
 }
 
-func variable(name, value string) Variable { return Variable{name, value, os.Getenv(name)} }
+func variable(name, value string) Variable {
+	return Variable{Name: name, Value: value, Host: os.Getenv(name)}
+}
+
+// extend adds to the host's value of a variable, which may hold a password. For
+// a command that was not given that value, it adds to fallback.
+func extend(name, fallback string, add func(string) string) []Variable {
+	variables := []Variable{{Name: name, Value: add(fallback)}}
+	if value := os.Getenv(name); value != "" {
+		variables = slices.Insert(variables, 0, Variable{Name: name, Value: add(value), Host: value, Extends: true})
+	}
+	return variables
+}
