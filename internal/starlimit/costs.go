@@ -88,6 +88,12 @@ func (b *Budget) payForCall(fn *starlark.Builtin, args starlark.Tuple, kwargs []
 		copies += len(text) / slotSize // once for each element
 	case "split", "rsplit", "splitlines":
 		extra = slotSize * min(len(text), MaxMemory/slotSize)
+	case "strip", "lstrip", "rstrip":
+		extra = min(len(text), 1<<20) * min(len(first)/slotSize, 1<<10) // each character is looked for among the others
+	case "pop":
+		if list, ok := fn.Receiver().(*starlark.List); ok && len(args) > 0 && count(args[0]) != -1 {
+			extra = list.Len() / 8 // the elements after it move up
+		}
 	case "int":
 		extra = squared(len(first))
 	}

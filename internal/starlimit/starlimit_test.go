@@ -66,6 +66,8 @@ func TestDepthAndTime(t *testing.T) {
 		strings.Repeat(`(")",`, 99999):                                       "nesting",
 		strings.Repeat("-", 99999) + "1":                                     "nesting",
 		"for a in range(1 << 30):\n  if a or a or a: pass":                   "more than 64 MiB",
+		"l = [0] * 99999\nfor _ in range(9999): l.pop(0)":                    "more than 64 MiB",
+		"('é' * 99999).strip('è' * 99999 + 'é')":                             "more than 64 MiB",
 		"while True: pass":                                                   "more than 64 MiB",
 		"a = 0\nfor _ in range(1 << 30):\n" + strings.Repeat("  a\n", 99999): "more than 64 MiB",
 	} {
