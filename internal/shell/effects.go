@@ -3,6 +3,7 @@ package shell
 import (
 	"reflect"
 	"strings"
+	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -88,6 +89,35 @@ func plainParameter(p *syntax.ParamExp) bool {
 	rest.Dollar, rest.Rbrace, rest.Short = syntax.Pos{}, syntax.Pos{}, false
 	rest.Param, rest.Length, rest.Exp = nil, false, nil
 	return p.Param != nil && reflect.ValueOf(rest).IsZero()
+}
+
+// parts looks for what zsh takes as part of an expansion, and the parser as text
+// after it: the subscript of $0[a], the modifier of $a:F:b:h, and the name of $é.
+func (w *walker) parts(parts []syntax.WordPart) {
+	if w.dialect != syntax.LangZsh {
+		return
+	}
+	for _, part := range parts {
+		var extends bool
+		switch part := part.(type) {
+		case *syntax.ParamExp:
+			extends = part.Short && extendsParameter(w.source[part.End().Offset():])
+		case *syntax.Lit:
+			after, dollar := strings.CutPrefix(w.source[part.Pos().Offset():], "$")
+			extends = dollar && (len(strings.TrimLeft(after, "=^~+")) < len(after) || extendsParameter(after))
+		}
+		if extends {
+			w.script.hazard("uses a parameter expansion that can evaluate text")
+		}
+	}
+}
+
+func extendsParameter(after string) bool {
+	rest := strings.TrimLeft(after, "0123456789?-*@!#") // of the name, as in $10 and $#?
+	if len(rest) > 1 && rest[0] == ':' {
+		return rest[1] == '&' || unicode.IsLetter(rune(rest[1]))
+	}
+	return rest != "" && (rest[0] == '[' || rest[0] > unicode.MaxASCII)
 }
 
 // hasGlobQualifier finds the brackets of zsh's *(e:command:), which runs the command.

@@ -56,7 +56,7 @@ func (p *Parsed) doubt(w Word) {
 }
 
 // Parse splits args, which do not include the program. An abbreviated long
-// option counts as unknown.
+// option is read as the one that it stands for, and doubted.
 func (g Grammar) Parse(args []Word) Parsed {
 	var p Parsed
 	for i := 0; i < len(args); i++ {
@@ -107,6 +107,12 @@ func (g Grammar) long(p *Parsed, w Word) bool {
 		}
 	}
 	p.doubt(w)
+	for known := range strings.FieldsSeq(g.Long) {
+		if known, takesValue := strings.CutSuffix(known, "="); strings.HasPrefix(known, name[2:]) {
+			p.Options[len(p.Options)-1].Name = "--" + known
+			return takesValue && !attached
+		}
+	}
 	return false
 }
 

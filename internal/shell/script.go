@@ -25,13 +25,18 @@ func (a *analysis) script(c *Command, text Word, dialects ...syntax.LangVariant)
 		c.fail(fmt.Errorf("%w: a script of %d bytes passes the limit of %d", ErrLimit, len(text.Text), MaxScript))
 		return
 	}
+	if !a.spend(c, 0) { // many shells can share one input
+		return
+	}
+	defer func(outer []syntax.LangVariant) { a.dialects = outer }(a.dialects)
+	a.dialects = dialects
 	for _, source := range readings(c, text.Text) {
 		for _, dialect := range dialects {
 			if !a.spend(c, len(source)) {
 				return
 			}
-			w := walker{analysis: a, script: c, source: source, braces: dialect != syntax.LangPOSIX}
-			if w.read(dialect); !slices.EqualFunc(c.Inner, w.found, sameArgs) {
+			w := walker{analysis: a, script: c, source: source, dialect: dialect, scopes: []scope{{}}}
+			if w.read(); !slices.EqualFunc(c.Inner, w.found, same) {
 				c.Inner = append(c.Inner, w.found...)
 			}
 		}
@@ -45,53 +50,53 @@ func readings(c *Command, source string) []string {
 		c.hazard("holds a carriage return or NUL")
 		source = strings.NewReplacer("\r", "␍", "\x00", "␀").Replace(source)
 	}
-	texts := []string{source}
-	if !strings.Contains(source, "\\\n") {
-		return texts
-	}
-	// The parser lets a backslash continue a command past a comment, and a shell does not.
-	var ended strings.Builder
-	var splitsWord bool
+	var continued int
+	var splitsWord, splitsToken, mayComment bool
 	for line := range strings.Lines(source) {
-		before, continued := strings.CutSuffix(line, "\\\n")
-		splitsWord = splitsWord || continued && !strings.HasSuffix(before, " ") && !strings.HasSuffix(before, "\t")
-		if continued && strings.Contains(line, "#") {
-			line = before + "\n"
-		}
-		ended.WriteString(line)
-	}
-	if doubtful := len(source) - ended.Len(); doubtful > 0 { // each such line lost its backslash
-		c.hazard("may end a comment with a backslash")
-		texts = append(texts, ended.String())
-		if doubtful > 1 { // one may be a comment and another not, which neither reading shows
-			c.fail(errors.New(`the script cannot be read: several lines that hold "#" end with a backslash`))
+		if before, ok := strings.CutSuffix(line, "\\\n"); ok {
+			endsIn := func(end string) bool { return strings.HasSuffix(before, end) }
+			continued++
+			splitsWord = splitsWord || !slices.ContainsFunc([]string{" ", "\t", "&&", "|", ";"}, endsIn)
+			splitsToken = splitsToken || endsIn("$") || endsIn(`\\`)
+			mayComment = mayComment || strings.Contains(before, "#")
 		}
 	}
 	// A shell joins lines before it reads them, so "$" and "(" can stand on two.
+	// In backquotes and here-documents, it joins a comment to the next line as well.
+	if !splitsWord && !mayComment {
+		return []string{source}
+	}
 	if splitsWord {
 		c.hazard("continues a line in the middle of a word")
-		for _, text := range texts {
-			texts = append(texts, strings.NewReplacer(`\\`, `\\`, "\\\n", "").Replace(text))
-		}
 	}
-	return texts
+	if splitsToken && continued > 1 { // one line may be joined and another not, which neither reading shows
+		c.unreadable("several lines end with a backslash, and one of them inside a token")
+	}
+	return []string{source, joinLines(source)}
 }
 
-func sameArgs(a, b *Command) bool { return slices.Equal(a.Args, b.Args) }
+func joinLines(text string) string {
+	return strings.NewReplacer(`\\`, `\\`, "\\\n", "").Replace(text)
+}
+
+// same reports whether two readings of a command found the same.
+func same(a, b *Command) bool {
+	return slices.Equal(a.Args, b.Args) && a.Hazard == b.Hazard && (a.Err == nil) == (b.Err == nil) && slices.EqualFunc(a.Inner, b.Inner, same)
+}
 
 // read walks the source a statement at a time, since a shell runs those that
 // come before a syntax error.
-func (w *walker) read(dialect syntax.LangVariant) {
+func (w *walker) read() {
 	defer func() {
 		if fault := recover(); fault != nil { // the text is an agent's, and must not bring the host down
-			w.script.fail(fmt.Errorf("the script cannot be read: %v", fault))
+			w.script.unreadable(fmt.Sprint(fault))
 		}
 	}()
-	parser := w.parsers[dialect]
+	parser := w.parsers[w.dialect]
 	if parser == nil {
-		parser = syntax.NewParser(syntax.Variant(dialect))
+		parser = syntax.NewParser(syntax.Variant(w.dialect))
 	}
-	delete(w.parsers, dialect)
+	delete(w.parsers, w.dialect)
 	var stmts []*syntax.Stmt // here-documents are filled in after their statement is yielded
 	for stmt, err := range parser.StmtsSeq(&shallowReader{Reader: strings.NewReader(w.source)}) {
 		if e, ok := errors.AsType[syntax.ParseError](err); ok && strings.HasPrefix(e.Text, "nesting is deeper") {
@@ -104,7 +109,7 @@ func (w *walker) read(dialect syntax.LangVariant) {
 		stmts = append(stmts, stmt)
 	}
 	if w.script.Err == nil { // only a parser that ended cleanly serves the next script
-		w.parsers[dialect] = parser
+		w.parsers[w.dialect] = parser
 	}
 	for i, stmt := range stmts {
 		syntax.Walk(stmt, w.visit)

@@ -46,7 +46,7 @@ type Command struct {
 
 // Analyze takes apart a non-empty argument vector.
 func Analyze(argv []string) *Command {
-	a := analysis{budget: maxParsed, parsers: map[syntax.LangVariant]*syntax.Parser{}}
+	a := analysis{budget: maxParsed, dialects: []syntax.LangVariant{syntax.LangBash}, parsers: map[syntax.LangVariant]*syntax.Parser{}}
 	return a.command(Literals(argv), nil)
 }
 
@@ -118,11 +118,14 @@ func (c *Command) fail(err error) {
 	}
 }
 
+func (c *Command) unreadable(why string) { c.fail(errors.New("the script cannot be read: " + why)) }
+
 // analysis holds what the limits are counted against, and the parsers that its scripts share.
 type analysis struct {
-	layers  int
-	budget  int
-	parsers map[syntax.LangVariant]*syntax.Parser
+	layers   int
+	budget   int
+	dialects []syntax.LangVariant // of the script being read, and so of what it evaluates
+	parsers  map[syntax.LangVariant]*syntax.Parser
 }
 
 // command looks into args. input is the text on its standard input, if the

@@ -37,11 +37,17 @@ func TestCommandsAreSeen(t *testing.T) {
 		`sh -c "zsh -lc 'git push'"`, "bash -o pipefail -ec 'git push'", "bash <<E\ngit push\nE", "bash <<'E'\ngit push\nE", "sh <<< 'git push'",
 		"git -C a submodule -q foreach --recursive git push", "git submodule foreach 'a; git push'", "fd -e a -x git push", `fd --exec-batch git push \; -e a`, "runuser -u a -- git push",
 		`bash -c "echo $x; git push"`, "git push\n(((", "echo a\r#; git push",
-		"echo a # \\\ngit push", "# \\\ngit push", "echo a # \\\n# \\\ngit push",
+		"echo a # \\\ngit push", "# \\\ngit push", "echo a # \\\n# \\\ngit push", "ls # \\\na='#' git \\\npush",
+		"time -p -- git push", "coproc A=1 git push", "nocorrect A=1 git push", "=git push", "git {,} push", "{,git} push",
+		"timeout --sig KILL 5 git push", "env --ch . git push", "env --split 'git push'", "env -S '-u A git push'", "env -S 'sh -c' 'git push'",
+		"zsh -oerrexit -c 'git push'", "zsh -O -c 'git push'", "zsh --emulate sh -c 'git push'", "rbash -c 'git push'",
+		`bash -c $'echo \'a\' "b" \e\ngit push'`, `zsh -c "eval 'repeat 1 git push'"`,
+		"echo git push | sh", "a | echo git push | sh", `printf 'a\ngit push\n' | sudo bash -s a`, "cat <<E | sh\ngit push\nE", "{ sh; } <<E\ngit push\nE", ". /dev/stdin <<< 'git push'",
+		"sh <<E 3<<F\ngit push\nE\nls\nF", "bash <<'E'\necho \\\\\ngit push\nE", "bash <<E\necho \\\"; git push; echo \\\"\nE", "bash <<-E\n\tcat <<F\n\tF\n\tgit push\n\tE",
 	} {
 		assert.Contains(t, visible(bash(script)), "git push", "%q", script)
 	}
-	for _, script := range []string{"echo git push", "git commit -m 'git push'", "# git push", "cat <<E\ngit push\nE", "command -v git push", "bash f -c 'git push'"} {
+	for _, script := range []string{"echo git push", "git commit -m 'git push'", "# git push", "cat <<E\ngit push\nE", "command -v git push", "bash f -c 'git push'", "bash f <<< 'git push'", "echo git push | cat"} {
 		assert.NotContains(t, visible(bash(script)), "git push", "%q", script)
 	}
 }
@@ -81,6 +87,8 @@ func TestLimits(t *testing.T) {
 		"closed":        strings.Repeat("{ ", MaxNesting) + "a" + strings.Repeat(";}", MaxNesting),
 		"chain":         strings.Repeat("a&&", MaxScript/4) + "a",
 		"wrappers":      strings.Repeat("env ", MaxLayers+1) + "a",
+		"shared input":  "{ " + strings.Repeat("sh;", MaxScript/8) + "} <<E\n" + strings.Repeat("a", MaxScript/2) + "\nE",
+		"quoted braces": "echo " + strings.Repeat("{a,", 40) + strings.Repeat("''", MaxScript/8) + strings.Repeat("}", 40),
 		"evals":         strings.Repeat("eval ", MaxScript/5),
 		"braces":        strings.Repeat("echo {a,b}{a,b}{a,b}{a,b}{a,b}{a,b}"+strings.Repeat("c", 1000)+"\n", 200),
 	} {
@@ -139,7 +147,7 @@ func TestNoCommandHidesInRareSyntax(t *testing.T) {
 	for shell, scripts := range map[string][]string{
 		"bash": {
 			"a=$(rm x) export b", "a=1 declare b=$(rm x)", "a[$(rm x)]=1", "a[i]() { rm x; }", "cat <<E\n$(rm x)", "sh <<E\nrm x",
-			"echo \"$\\\n(rm x)\"", "ls # \\\necho \"$\\\n(rm x)\"", "echo \\\\\\\n#; rm x",
+			"echo \"$\\\n(rm x)\"", "echo \\\\\\\n#; rm x",
 			"[[ a # c\n && $(rm x) ]]", "echo `cat <<E\n$(rm x)\nE\n`",
 		},
 		"zsh": {
@@ -162,11 +170,56 @@ func TestNoCommandHidesInRareSyntax(t *testing.T) {
 	}
 }
 
-func TestMixedCommentsAndContinuationsAreUnread(t *testing.T) {
-	for _, script := range []string{"ls # \\\necho \"#$\\\n(rm x)\"", "ls # \\\na='#' git \\\npush"} {
-		assert.ErrorContains(t, bash(script).Unread(), "end with a backslash", script)
+func TestXargsOptionsTakeTheirValues(t *testing.T) {
+	for _, options := range []string{"-es", "--process-slot-var A", "--max-a 1"} {
+		c := bash("xargs " + options + " git push")
+		assert.Contains(t, visible(c), "git push $_", options)
 	}
-	assert.NoError(t, bash("ls # \\\ngit \\\npush").Unread())
+	assert.False(t, bash("xargs --process-slot-var PATH ls").Inner[0].Transparent)
+}
+
+// In each of these the shell runs rm, where the parser sees only text.
+func TestMisreadScriptsAreUnread(t *testing.T) {
+	for shell, scripts := range map[string][]string{
+		"bash": {
+			"ls # \\\necho \"#$\\\n(rm x)\"", "[[ a == @($(rm x)) ]]", "[[ a =~ (<(rm x)) ]]", "echo ${a:-<(rm x)}", "!(rm x)", "a=(1)#; rm x",
+			`echo "${a:-'$(rm x)'}"`, "echo $(( '$(rm x)' ))", "a['$(rm x)']=1", "echo `echo '`; rm x; echo `'`",
+			"cat <<E\n${a}E\n'\nE\nrm x #'", "cat <<E\n${a:-\nE\nrm x\n}\nE", "echo $(cat <<E\na\nE)\nrm x\nE\n)",
+			"cat <<$'\\x41'\nA\nrm x\n\\x41", "cat <<-E\n\t\\\nE\nrm x\nE",
+			"env -S sh -c 'rm x'", `env -S 'rm\_x'`, `find . -name -exec -o -exec rm x \;`,
+		},
+		"dash": {"eval 'ls &>f rm x'", `echo "${a:-'}"; rm x; echo "'}"`},
+		"zsh":  {"echo @($(rm x))", "echo ${a:-=(rm x)}"},
+	} {
+		for _, script := range scripts {
+			assert.Error(t, Analyze([]string{shell, "-c", script}).Unread(), "%q", script)
+		}
+	}
+}
+
+func TestEverydayScriptsAreRead(t *testing.T) {
+	for _, script := range []string{
+		"cat > a.h <<'E'\n#define A \\\n 1\n#define B \\\n 2\nE", "git commit -m \"$(cat <<'EOF'\nEnd `a` and $(b)\nEOF\n)\"", "cat <<-E\n\t$a <(b)\n\tE",
+		`echo "${a:-'{}'}" "${a//'"'/b}"`, "[[ a =~ ^b=(c|d)$ ]]", `echo "it's" | bash f`,
+	} {
+		assert.NoError(t, bash(script).Unread(), "%q", script)
+	}
+	for _, script := range []string{"grep -e '#a' \\\n -e '#b' \\\n f", "ls &&\\\nls", "git diff HEAD@{1}..HEAD@{2}", "ls ../{a,b}/{c,d}"} {
+		assert.True(t, bash(script).Plain(), "%q", script)
+	}
+}
+
+func TestZshExpandsMoreThanTheParser(t *testing.T) {
+	zsh := func(words string) *Command { return Analyze([]string{"zsh", "-c", "echo " + words}) }
+	for _, words := range []string{"$0[a]", `"$00[a]"`, "$#?[a]", "$a:F:b:h", `"$a:h:F:b:h"`, "$=:F:b:h", "$é-o", "$=é", "$^''-o", "{{{,}"} {
+		assert.NotEmpty(t, zsh(words).Hazard, words)
+	}
+	for _, words := range []string{`"$a:$b" "$a: b" $a:1 ${a}:h`, `a$ "b$" '$0[a]'`, "{1..3}"} {
+		assert.Empty(t, zsh(words).Hazard, words)
+	}
+	for _, words := range []string{"{-..-}o", "{-'..'-}o"} {
+		assert.True(t, zsh(words).Inner[0].Args[1].MayStartWith("-o"), words)
+	}
 }
 
 // What is taken for plain words must be what bash passes on.

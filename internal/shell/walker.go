@@ -10,26 +10,66 @@ import (
 // walker visits one script. Syntax that it does not know to be harmless is a hazard.
 type walker struct {
 	*analysis
-	script *Command
-	source string
-	braces bool
-	depth  int
-	found  []*Command
+	script  *Command
+	source  string
+	dialect syntax.LangVariant
+	scopes  []scope // one outside the script, then one for each node that is being visited
+	found   []*Command
+}
+
+// scope is what a node passes on to the nodes beneath it.
+type scope struct {
+	node        syntax.Node
+	input       *Word // the text on standard input, if the script spells that out
+	substituted bool  // in a command or process substitution
+	quoted      bool  // in double quotes
+	backquoted  bool
+	requoted    bool // in arithmetic or a parameter expansion, where single quotes may quote nothing
+}
+
+// enter returns the scope of node, which lies directly in s.
+func (s scope) enter(node syntax.Node) scope {
+	switch node := node.(type) {
+	case *syntax.Stmt:
+		if pipe, ok := s.node.(*syntax.BinaryCmd); ok && pipe.Y == node && (pipe.Op == syntax.Pipe || pipe.Op == syntax.PipeAll) {
+			s.input = output(pipe.X)
+		}
+		s.input, s.quoted, s.requoted = input(node, s.input), false, false
+	case *syntax.DblQuoted:
+		s.quoted = true
+	case *syntax.CmdSubst:
+		s.substituted, s.backquoted = true, s.backquoted || node.Backquotes
+	case *syntax.ProcSubst:
+		s.substituted = true
+	case *syntax.ParamExp, *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:
+		s.requoted = true
+	case *syntax.Assign:
+		s.requoted = node.Index != nil
+	case *syntax.ArrayElem:
+		s.requoted = node.Index != nil
+	}
+	s.node = node
+	return s
 }
 
 func (w *walker) visit(node syntax.Node) bool {
 	if node == nil {
-		w.depth--
+		w.scopes = w.scopes[:len(w.scopes)-1]
 		return true
 	}
-	if w.depth == MaxNesting {
+	if len(w.scopes) > MaxNesting {
 		w.script.fail(errNesting)
 		return false
 	}
-	w.depth++
+	outer := w.scopes[len(w.scopes)-1]
+	inner := outer.enter(node)
+	w.scopes = append(w.scopes, inner)
+	if why := w.misread(node, outer); why != "" {
+		w.script.unreadable(why)
+	}
 	switch node := node.(type) {
 	case *syntax.Stmt:
-		w.statement(node)
+		w.statement(node, inner.input)
 	case *syntax.Redirect:
 		w.redirect(node)
 	case *syntax.Assign:
@@ -56,6 +96,9 @@ func (w *walker) visit(node syntax.Node) bool {
 		if slices.ContainsFunc(node.Parts, hasGlobQualifier) {
 			w.script.hazard("uses a glob qualifier")
 		}
+		w.parts(node.Parts)
+	case *syntax.DblQuoted:
+		w.parts(node.Parts)
 	case *syntax.UnaryTest:
 		if node.Op == syntax.TsVarSet || node.Op == syntax.TsRefVar || node.Op == syntax.TsFdTerm {
 			w.script.hazard("uses a test that can evaluate text")
@@ -73,14 +116,14 @@ func (w *walker) visit(node syntax.Node) bool {
 		w.script.hazard("uses arithmetic, which can evaluate text")
 	case *syntax.CallExpr, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.TimeClause,
 		*syntax.IfClause, *syntax.WhileClause, *syntax.ForClause, *syntax.CaseClause, *syntax.CaseItem,
-		*syntax.TestClause, *syntax.ParenTest, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+		*syntax.TestClause, *syntax.ParenTest, *syntax.Lit, *syntax.SglQuoted:
 	default:
 		w.script.hazard("uses syntax that is not analysed")
 	}
 	return true
 }
 
-func (w *walker) statement(stmt *syntax.Stmt) {
+func (w *walker) statement(stmt *syntax.Stmt, input *Word) {
 	if stmt.Background || stmt.Coprocess || stmt.Disown {
 		w.script.hazard("starts a background job")
 	}
@@ -95,14 +138,6 @@ func (w *walker) statement(stmt *syntax.Stmt) {
 	for _, arg := range call.Args {
 		args = w.expand(args, arg)
 	}
-	var input *Word
-	for _, r := range stmt.Redirs {
-		if r.Hdoc != nil {
-			input = &Word{Text: evaluate([]syntax.WordPart{&syntax.DblQuoted{Parts: r.Hdoc.Parts}}).Text}
-		} else if r.Op == syntax.WordHdoc {
-			input = new(evaluate(r.Word.Parts))
-		}
-	}
 	if len(args) > 0 {
 		w.found = append(w.found, w.command(args, input))
 	}
@@ -110,17 +145,20 @@ func (w *walker) statement(stmt *syntax.Stmt) {
 
 // expand appends the arguments that word becomes.
 func (w *walker) expand(args []Word, word *syntax.Word) []Word {
-	braces, dollar, dots := 0, false, false
+	var bare strings.Builder // the text outside quotes
 	for _, part := range word.Parts {
-		if lit, ok := part.(*syntax.Lit); ok && w.braces {
-			braces += strings.Count(lit.Value, "{")
-			dollar, dots = dollar || strings.Contains(lit.Value, "$"), dots || strings.Contains(lit.Value, "..")
+		if lit, ok := part.(*syntax.Lit); ok && w.dialect != syntax.LangPOSIX {
+			bare.WriteString(lit.Value)
 		}
 	}
-	if braces > 0 && dollar || braces > 1 && dots { // to bash, {$,}a holds $a, and {..{,}} holds ..
+	braces := strings.Count(bare.String(), "{")
+	if braces > 0 && oddBraces(bare.String()) {
 		w.script.hazard("uses braces that are not analysed")
 	}
-	if braces > maxAlternatives || braces > 0 && !w.spend(w.script, 0) {
+	if braces > maxAlternatives || braces > 0 && !w.spend(w.script, wordCost*braces*(len(word.Parts)-1)) {
+		return append(args, unknown())
+	}
+	if braces > 0 && w.dialect == syntax.LangZsh && hasRange(evaluate(word.Parts).Text) {
 		return append(args, unknown())
 	}
 	split := *word // the tree itself must stay free of brace nodes, which Walk rejects
@@ -132,10 +170,39 @@ func (w *walker) expand(args []Word, word *syntax.Word) []Word {
 		if !w.spend(w.script, len(arg.Text)+wordCost*len(parts)) {
 			break
 		}
-		if arg.Text == "" {
-			arg.Varies, arg.Many = true, true // bash drops it unless it was quoted
+		// bash drops an empty word unless it was quoted.
+		if arg.Text != "" || w.dialect == syntax.LangZsh || slices.ContainsFunc(parts, isQuoted) {
+			args = append(args, arg)
 		}
-		args = append(args, arg)
 	}
 	return args
+}
+
+// hasRange finds two dots between braces, of which zsh makes more than the parser: {-..-}o is -o.
+func hasRange(text string) bool {
+	_, text, _ = strings.Cut(text, "{")
+	_, text, _ = strings.Cut(text, "..")
+	return strings.Contains(text, "}")
+}
+
+func isQuoted(part syntax.WordPart) bool {
+	switch part.(type) {
+	case *syntax.SglQuoted, *syntax.DblQuoted:
+		return true
+	}
+	return false
+}
+
+// oddBraces reports whether a shell may expand the braces of text in a way of its own:
+// to bash, {$,}a holds $a and {..{,}} holds "..", and zsh leaves {{,} as it is.
+func oddBraces(text string) bool {
+	var braces strings.Builder
+	for _, c := range text {
+		if c == '{' || c == '}' || c == '\\' {
+			braces.WriteRune(c)
+		}
+	}
+	flat := strings.ReplaceAll(braces.String(), "{}", "") == ""
+	unpaired := strings.Count(text, "{") != strings.Count(text, "}") && strings.Contains(text, ",")
+	return unpaired || strings.Contains(text, "$") || !flat && strings.Contains(text, "..")
 }

@@ -96,9 +96,7 @@ func (b *wordBuilder) part(part syntax.WordPart, quoted bool) {
 		text := part.Value
 		if part.Dollar && strings.Contains(text, `\`) {
 			b.vary() // shells disagree on some escapes, so the decoding is only a good guess
-			if decoded, err := strconv.Unquote(`"` + text + `"`); err == nil {
-				text = decoded
-			}
+			text = decodeEscapes(text)
 		}
 		b.text.WriteString(text)
 	case *syntax.DblQuoted:
@@ -140,6 +138,29 @@ func (b *wordBuilder) literal(text string, quoted bool) {
 		}
 		b.text.WriteByte(c)
 	}
+}
+
+// decodeEscapes replaces the escapes of $'…' that Go has too, and keeps any other as written.
+func decodeEscapes(text string) string {
+	var decoded strings.Builder
+	for text != "" {
+		quote := byte('\'')
+		if strings.HasPrefix(text, `\"`) {
+			quote = '"'
+		}
+		c, wide, rest, err := strconv.UnquoteChar(text, quote)
+		switch {
+		case err != nil:
+			decoded.WriteByte(text[0])
+			rest = text[1:]
+		case wide:
+			decoded.WriteRune(c)
+		default:
+			decoded.WriteByte(byte(c))
+		}
+		text = rest
+	}
+	return decoded.String()
 }
 
 // maxAlternatives bounds the words that one word's braces expand to.

@@ -28,9 +28,9 @@ func wrapperNamed(name string) (wrapper, bool) {
 	case "timeout", "gtimeout":
 		return wrapper{short: "fpvk:s:", long: "foreground preserve-status verbose kill-after= signal=", skip: 1, transparent: true}, true
 	case "xargs":
-		return wrapper{short: "0rtxa:d:E:I:J:i::L:n:P:s:", transparent: true,
-			long: "null no-run-if-empty verbose exit replace arg-file= delimiter= max-args= max-procs= max-chars="}, true
-	case "builtin", "busybox", "nohup", "setsid", "noglob", "nocorrect", "unbuffer", "chronic":
+		return wrapper{short: "0rtxa:d:E:e::I:J:i::L:l::n:P:s:", transparent: true,
+			long: "null no-run-if-empty verbose exit replace arg-file= delimiter= max-args= max-procs= max-chars= process-slot-var="}, true
+	case "builtin", "busybox", "nohup", "setsid", "noglob", "nocorrect", "unbuffer", "chronic", "--": // the last follows time
 		return wrapper{}, true
 	case "exec":
 		return wrapper{short: "a:"}, true
@@ -60,6 +60,14 @@ func wrapperNamed(name string) (wrapper, bool) {
 // unwrap fills in the commands that c starts.
 func (a *analysis) unwrap(c *Command, input *Word) {
 	args := c.Args[1:]
+	switch name, _, assigns := strings.Cut(c.Args[0].Text, "="); {
+	case assigns && syntax.ValidName(name) && len(args) > 0: // after coproc, nocorrect or "time --"
+		c.Inner = []*Command{a.command(args, input)}
+		return
+	case assigns && name == "": // zsh looks up =name
+		c.Inner = []*Command{a.command(slices.Concat(Literals([]string{strings.TrimLeft(c.Args[0].Text, "=")}), args), input)}
+		return
+	}
 	switch name := c.Name(); name {
 	case "bash":
 		a.shell(c, input, syntax.LangBash)
@@ -67,14 +75,18 @@ func (a *analysis) unwrap(c *Command, input *Word) {
 		a.shell(c, input, syntax.LangPOSIX, syntax.LangBash)
 	case "zsh":
 		a.shell(c, input, syntax.LangZsh, syntax.LangBash)
-	case "ksh", "mksh", "fish":
+	case "ksh", "mksh", "fish", "rbash":
 		a.shell(c, input, syntax.LangBash)
 		c.Transparent = false // read only approximately
 	case "eval":
-		a.script(c, join(afterDashes(args)), syntax.LangBash)
+		a.script(c, join(afterDashes(args)), a.dialects...)
+	case ".", "source":
+		if args = afterDashes(args); input != nil && len(args) > 0 && isStdin(args[0]) {
+			a.script(c, *input, a.dialects...)
+		}
 	case "trap":
 		if args = afterDashes(args); len(args) > 1 {
-			a.script(c, args[0], syntax.LangBash)
+			a.script(c, args[0], a.dialects...)
 		}
 	case "su", "runuser", "script":
 		p := Grammar{Short: "c:u:", Long: "command= user="}.Parse(args)
@@ -123,7 +135,7 @@ func ParseGit(args []Word) Parsed {
 
 // shell reads a shell's own options, to find its script.
 func (a *analysis) shell(c *Command, input *Word, dialects ...syntax.LangVariant) {
-	args, inline, usual := c.Args[1:], false, true
+	args, inline, piped, usual := c.Args[1:], false, false, true
 	for len(args) > 0 && (strings.HasPrefix(args[0].Text, "-") || strings.HasPrefix(args[0].Text, "+")) {
 		option := args[0]
 		args = args[1:]
@@ -133,13 +145,21 @@ func (a *analysis) shell(c *Command, input *Word, dialects ...syntax.LangVariant
 		values := 0
 		if strings.HasPrefix(option.Text, "--") {
 			usual = usual && option.Is("--login", "--noprofile", "--norc")
-			if option.Is("--rcfile", "--init-file") {
+			if option.Is("--rcfile", "--init-file", "--emulate") {
 				values = 1
 			}
 		} else {
-			inline = inline || strings.Contains(option.Text, "c")
+			letters := option.Text
+			values = strings.Count(letters, "o") + strings.Count(letters, "O")
+			if c.Name() == "zsh" { // where -O takes no value, and -o may have its own attached
+				before, name, named := strings.Cut(letters, "o")
+				if letters, values = before, 0; named && name == "" {
+					values = 1
+				}
+				usual = usual && name == ""
+			}
+			inline, piped = inline || strings.Contains(letters, "c"), piped || strings.Contains(letters, "s")
 			usual = usual && !option.Varies && option.Text[0] == '-' && strings.Trim(option.Text[1:], "celuo") == ""
-			values = strings.Count(option.Text, "o") + strings.Count(option.Text, "O")
 		}
 		for ; values > 0 && len(args) > 0; values-- {
 			usual = usual && args[0].Is("pipefail", "errexit", "nounset")
@@ -150,7 +170,7 @@ func (a *analysis) shell(c *Command, input *Word, dialects ...syntax.LangVariant
 	case inline && len(args) > 0:
 		c.Transparent = usual
 		a.script(c, args[0], dialects...)
-	case input != nil:
+	case input != nil && (piped || len(args) == 0 || args[0].Varies || isStdin(args[0])):
 		a.script(c, *input, dialects...)
 	}
 }
@@ -170,14 +190,18 @@ func (a *analysis) wrapper(c *Command, w wrapper, input *Word) {
 		// Even emptying the environment changes where programs are found.
 		c.Transparent = c.Transparent && len(p.Options) == 0
 		if split := p.Values("-S", "--split-string"); split != nil {
-			a.script(c, join(slices.Concat(split, args)), syntax.LangBash)
+			// The string's words take its place among env's own arguments.
+			if len(split) > 1 || p.Options[len(p.Options)-1].Value != split[0] || strings.ContainsAny(split[0].Text, `\#`) {
+				c.unreadable("env splits a string in a way that is not analysed")
+			}
+			a.script(c, Word{Text: "env " + split[0].Text + " " + Quote(Texts(args)), Varies: true}, syntax.LangBash)
 			return
 		}
 		args = c.takeAssignments(args)
 	case "sudo":
 		args = c.takeAssignments(args)
 	case "xargs":
-		c.Computed = true
+		c.Computed, c.Transparent = true, c.Transparent && !p.Has("--process-slot-var") // which sets a variable
 		args = fedByXargs(p, args)
 	case "flock":
 		if len(args) > 1 && args[0].Is("-c", "--command") {
@@ -234,6 +258,9 @@ func (a *analysis) find(c *Command, options ...string) {
 			continue
 		}
 		n := FindCommandLength(args[1:])
+		if n > 0 && strings.IndexAny(args[1].Text, "-()!,") == 0 {
+			c.unreadable(args[0].Text + " may be the value of another option")
+		}
 		if n > 0 {
 			c.Inner = append(c.Inner, a.command(substitute(args[1:1+n], "{}"), nil))
 		}
@@ -261,6 +288,8 @@ func substitute(args []Word, mark string) []Word {
 	}
 	return args
 }
+
+func isStdin(file Word) bool { return file.Is("/dev/stdin", "/dev/fd/0", "/proc/self/fd/0") }
 
 func afterDashes(args []Word) []Word {
 	if len(args) > 0 && args[0].Is("--") {
