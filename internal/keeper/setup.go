@@ -69,7 +69,7 @@ func (k *keeper) confine() error {
 	}
 	if k.spawner.do(func() { err = wall.Enter() }); err == nil && k.filters.Has(sysfilter.Supervised) {
 		k.supervisor, err = supervisor.Start(supervisor.Config{
-			Plan: k.Plan, Listener: listener, Tags: k.Tags, Readable: readable,
+			Plan: k.Plan, Filters: k.filters, Listener: listener, Tags: k.Tags, Readable: readable,
 			Unborn: k.spawner.unborn, WithUmask: k.spawner.withUmask, Denied: k.ledger.deny, Answered: k.spawner.noteGarbage, Failed: k.end,
 		}, k.table.Load())
 	}

@@ -49,6 +49,7 @@ type Denial struct {
 // Config ties a supervisor to its keeper.
 type Config struct {
 	Plan     *plan.Plan
+	Filters  sysfilter.Parts
 	Listener sysfilter.Listener
 	Tags     proctag.Range
 	// Readable is what the commands' wall lets them read without namespaces.
@@ -108,14 +109,20 @@ func Start(config Config, t *plan.Table) (*Supervisor, error) {
 	}
 	// From Linux 6.6, the caller and the supervisor can hand one CPU back and forth.
 	_ = unix.IoctlSetInt(s.Listener.FD, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	workers := 1 // an interrupted call must be settled before its restart is seen
-	if s.Listener.Steady {
-		workers = min(4, (runtime.NumCPU()+1)/2)
-	}
-	for range workers {
+	for range s.workers(runtime.NumCPU()) {
 		go s.serve()
 	}
 	return s, nil
+}
+
+// workers says how many calls are answered at once. Each call wakes every idle
+// worker, so several pay only where calls are as frequent as open. And unless the
+// listener is steady, an interrupted call must be settled before its restart is seen.
+func (c *Config) workers(cpus int) int {
+	if !c.Listener.Steady || !c.Filters.Has(sysfilter.Creates|sysfilter.Files) {
+		return 1
+	}
+	return min(4, (cpus+1)/2)
 }
 
 // Update replaces the table.
