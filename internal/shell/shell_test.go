@@ -40,6 +40,7 @@ func TestCommandsAreSeen(t *testing.T) {
 		"echo a # \\\ngit push", "# \\\ngit push", "echo a # \\\n# \\\ngit push", "ls # \\\na='#' git \\\npush",
 		"time -p -- git push", "coproc A=1 git push", "nocorrect A=1 git push", "=git push", "git {,} push", "{,git} push",
 		"timeout --sig KILL 5 git push", "env --ch . git push", "env --split 'git push'", "env -S '-u A git push'", "env -S 'sh -c' 'git push'",
+		"prlimit -n100 --as=9 git push", "prlimit --nofile git push", "setpriv --reuid 1 --nnp git push",
 		"zsh -oerrexit -c 'git push'", "zsh -O -c 'git push'", "zsh --emulate sh -c 'git push'", "rbash -c 'git push'",
 		`bash -c $'echo \'a\' "b" \e\ngit push'`, `zsh -c "eval 'repeat 1 git push'"`,
 		"echo git push | sh", "a | echo git push | sh", `printf 'a\ngit push\n' | sudo bash -s a`, "cat <<E | sh\ngit push\nE", "{ sh; } <<E\ngit push\nE", ". /dev/stdin <<< 'git push'",

@@ -51,6 +51,11 @@ func wrapperNamed(name string) (wrapper, bool) {
 		return wrapper{short: "a:b:e:E:I:o:O:p:P:s:S:u:X:", long: "output= trace="}, true
 	case "unshare", "nsenter":
 		return wrapper{short: "t:R:S:G:", long: "target= root= wd= setuid= setgid= map-user= map-group= propagation="}, true
+	case "prlimit": // a limit is always attached to its option
+		return wrapper{short: "o:p:", long: "output= pid="}, true
+	case "setpriv":
+		return wrapper{long: "ambient-caps= inh-caps= bounding-set= ruid= euid= rgid= egid= reuid= regid= groups= securebits= " +
+			"pdeathsig= ptracer= selinux-label= apparmor-profile= landlock-access= landlock-rule= seccomp-filter="}, true
 	case "watch":
 		return wrapper{short: "n:q:", long: "interval= equexit="}, true
 	}
