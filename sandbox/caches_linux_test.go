@@ -360,17 +360,17 @@ func TestCachesOfAProjectInASubdirectory(t *testing.T) {
 	})
 }
 
-func TestRedirectedHomesKeepProgramsAndSettings(t *testing.T) {
+func TestRedirectedCargoHomeKeepsItsSettings(t *testing.T) {
 	useDefaultCaches(t)
 	each(t, backends(), func(t *testing.T, w *world) {
-		w.write("../home/go/pkg/mod/", "../home/go/bin/tool", "../home/.cargo/config", "../home/.cargo/credentials.toml="+secret)
+		w.write("../home/.cargo/config", "../home/.cargo/credentials.toml="+secret)
 		w.permit("[permissions.test.filesystem.'~']", "'.cargo/credentials.toml' = 'deny'", "[permissions.test.network]", "enabled = true")
-		const read = `cd "${GOPATH:-$HOME/go}"; cat bin/tool; cd "$CARGO_HOME"; cat config; cat credentials.toml || true`
-		require.Equal(t, "original\noriginal\n", w.sh(read))
+		const read = `cd "$CARGO_HOME"; cat config; cat credentials.toml || true`
+		require.Equal(t, "original\n", w.sh(read))
 
 		require.NoError(t, w.sb.Close())
 		w.sb, w.mode, w.config = nil, policy.WorkspaceWrite, networkOn
-		require.Equal(t, "original\noriginal\n"+secret, w.sh(read))
+		require.Equal(t, "original\n"+secret, w.sh(read))
 	})
 }
 

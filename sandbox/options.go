@@ -26,6 +26,7 @@ func WithDenials() Option { return func(o *options) { o.denials = true } }
 
 // WithHostApprover has approve decide each request for a host that the policy's
 // domain list does not name, unless an administrator imposes that list.
+// It runs on a goroutine of its own, where the host cannot recover its panic.
 // Close cancels approve's context, and does not wait for it to return.
 func WithHostApprover(approve func(ctx context.Context, host string, port uint16) bool) Option {
 	return func(o *options) { o.approveHost = approve }

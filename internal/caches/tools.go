@@ -2,12 +2,11 @@ package caches
 
 import (
 	"cmp"
-	"io/fs"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"runtime"
 	"strings"
 
 	"github.com/cordon/cordon/policy"
@@ -24,13 +23,15 @@ type redirect func(c *Cache, own string, offline bool)
 
 func tools(h *host, fill bool) []tool {
 	userCache := h.userCache()
-	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(h.Home, ".config"))
+	config := cmp.Or(map[string]string{
+		"darwin": filepath.Join(h.Home, "Library", "Application Support"), "windows": os.Getenv("APPDATA"),
+	}[runtime.GOOS], os.Getenv("XDG_CONFIG_HOME"), filepath.Join(h.Home, ".config"))
 	saved := h.userSettings(cmp.Or(os.Getenv("GOENV"), filepath.Join(config, "go", "env")))
 	goEnv := func(name string) string { return cmp.Or(os.Getenv(name), saved[name]) }
 	goPath := filepath.SplitList(cmp.Or(goEnv("GOPATH"), filepath.Join(h.Home, "go")))[0]
-	modules := tool{"go", "", filepath.Join(goPath, "pkg"), goModules(h, goPath, "mod", saved["GOPROXY"])}
+	modules := tool{"go", "", filepath.Join(goPath, "pkg"), goModules(h, "mod", saved["GOPROXY"])}
 	if dir := goEnv("GOMODCACHE"); dir != "" && dir != filepath.Join(modules.host, "mod") {
-		modules = tool{"go", "", dir, goModules(h, goPath, ".", saved["GOPROXY"])}
+		modules = tool{"go", "", dir, goModules(h, ".", saved["GOPROXY"])}
 	}
 	bun := cmp.Or(os.Getenv("BUN_INSTALL"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), h.Home), ".bun"))
 	yarn := filepath.Join(h.Home, ".yarn")
@@ -69,14 +70,13 @@ func toolchainSettings(h *host) map[string]string {
 	return h.settings(filepath.Join(cmp.Or(os.Getenv("GOROOT"), filepath.Join("/", command, "..", "..")), "go.env"))
 }
 
-func goModules(h *host, goPath, modules, savedProxies string) redirect {
+func goModules(h *host, modules, savedProxies string) redirect {
 	return func(c *Cache, own string, offline bool) {
 		hostModules, ownModules := filepath.Join(c.Host, modules), filepath.Join(own, "pkg", "mod")
 		if _, unused := os.Lstat(filepath.Join(ownModules, "cache", "download")); c.Layerable && offline && unused != nil {
 			return // Go builds from a module cache that it cannot write
 		}
-		// The checksum database has no variable but GOPATH, where builds also look for their tools.
-		linkPrograms(h, own, goPath)
+		// The checksum database has no variable but GOPATH.
 		if h.access(hostModules) == policy.Write {
 			c.Redirected = []Variable{variable("GOPATH", own), variable("GOMODCACHE", hostModules)}
 			return
@@ -100,13 +100,6 @@ func goModules(h *host, goPath, modules, savedProxies string) redirect {
 			}
 			return downloads + "," + proxies // "off" and "direct" end the list
 		})...)
-	}
-}
-
-func linkPrograms(h *host, own, goPath string) {
-	if bin := filepath.Join(goPath, "bin"); filepath.IsAbs(bin) && h.access(bin) != policy.Deny {
-		programs, _ := fs.Glob(os.DirFS(goPath), "bin/*")
-		link(own, goPath, slices.DeleteFunc(programs, func(name string) bool { return h.access(filepath.Join(goPath, name)) == policy.Deny })...)
 	}
 }
 
