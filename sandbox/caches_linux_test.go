@@ -321,6 +321,9 @@ func TestWorkWithAnNpmCacheElsewhere(t *testing.T) {
 	for _, s := range backends() {
 		for _, move := range []func(w *world){
 			func(w *world) { w.write("../home/.npmrc=cache = ~/moved\n") },
+			func(w *world) { w.write("../home/.npmrc=\ufeffcache=~/moved\r\n") },
+			func(w *world) { w.write("../home/.npmrc=cache=~/moved ; a larger disk\n") },
+			func(w *world) { w.write("../home/.npmrc=cache=\"~/c#\"\n") },
 			func(w *world) { w.write(".npmrc=cache=vendored\n") },
 			func(w *world) { t.Setenv("NPM_CONFIG_CACHE", w.path("../home/moved")) },
 		} {

@@ -1,6 +1,7 @@
 package caches
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/cordon/cordon/internal/nofollow"
 	"github.com/cordon/cordon/internal/realpath"
+	"github.com/cordon/cordon/internal/textfile"
 	"github.com/cordon/cordon/policy"
 )
 
@@ -55,7 +57,8 @@ func (h *host) read(path string) ([]byte, error) {
 
 // settings reads a file of NAME=value lines.
 func (h *host) settings(file string) map[string]string {
-	text, _ := h.read(file)
+	raw, _ := h.read(file)
+	text, _ := io.ReadAll(textfile.Decode(bytes.NewReader(raw)))
 	values := map[string]string{}
 	for line := range strings.Lines(string(text)) {
 		if name, value, ok := strings.Cut(line, "="); ok {

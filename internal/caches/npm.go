@@ -21,6 +21,9 @@ func npm(h *host, fill bool) tool {
 	}
 	setting := func(npmrc map[string]string) string {
 		value := strings.Trim(npmrc["cache"], `"'`)
+		if comment := strings.IndexAny(value, ";#"); comment >= 0 && value == npmrc["cache"] { // unless quoted
+			value = strings.TrimSpace(value[:comment])
+		}
 		if rest, ok := strings.CutPrefix(strings.Replace(value, "${HOME}", "~", 1), "~/"); ok {
 			value = filepath.Join(h.Home, rest)
 		}
