@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/internal/nofollow"
+	"github.com/cordon/cordon/internal/pathtree"
 	"github.com/cordon/cordon/internal/realpath"
 	"github.com/cordon/cordon/internal/textfile"
 	"github.com/cordon/cordon/policy"
@@ -88,12 +89,13 @@ func (h *host) userCache() string {
 
 // inProject reports whether name is in the workspace, or above it up to the project's root.
 func (h *host) inProject(name string) bool {
-	for dir := h.workspace; ; dir = filepath.Dir(dir) {
+	for dir := range pathtree.Lineage(h.workspace) {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return true
 		}
-		if len(dir) <= len(h.ProjectRoot) || dir == filepath.Dir(dir) {
-			return false
+		if len(dir) <= len(h.ProjectRoot) {
+			break
 		}
 	}
+	return false
 }

@@ -76,12 +76,12 @@ func goModules(h *host, modules, savedProxies string) redirect {
 		if _, unused := os.Lstat(filepath.Join(ownModules, "cache", "download")); c.Layerable && offline && unused != nil {
 			return // Go builds from a module cache that it cannot write
 		}
-		// The checksum database has no variable but GOPATH.
+		c.Redirected = []Variable{variable("GOPATH", own)} // the checksum database has no other variable
 		if h.access(hostModules) == policy.Write {
-			c.Redirected = []Variable{variable("GOPATH", own), variable("GOMODCACHE", hostModules)}
+			c.Redirected = append(c.Redirected, variable("GOMODCACHE", hostModules))
 			return
 		}
-		c.Redirected = []Variable{variable("GOPATH", own), variable("GOMODCACHE", ownModules)}
+		c.Redirected = append(c.Redirected, variable("GOMODCACHE", ownModules))
 		if !c.Layerable {
 			return
 		}
