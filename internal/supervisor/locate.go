@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -49,6 +50,7 @@ type following int
 
 const (
 	asName   following = iota // nothing: the call is about the name itself
+	asNew                     // fail with EEXIST, as for anything else that is there
 	noFollow                  // follow it only before a trailing slash
 	follow
 )
@@ -76,14 +78,20 @@ func (c *call) walk(from int, path string, how following) (n *node, err error) {
 		if path[0] == '/' {
 			dir = c.root
 		}
-		var rest string // what follows n.name, if that is a link on the way
-		if n, rest, err = c.advance(dir, path); err != nil {
+		var name, rest string // rest follows name, if that is a link on the way
+		if dir, name, rest, err = c.advance(dir, path); err != nil {
 			return nil, err
 		}
-		wantDir := strings.HasSuffix(n.name, "/")
-		if rest == "" && how == asName {
-			return n, nil
+		if rest == "" && how == asNew {
+			return c.vacancy(dir, name)
 		}
+		switch n, err = c.child(dir, name); {
+		case err != nil, rest == "" && how == asName:
+			return n, err
+		case rest != "" && !n.exists():
+			return nil, unix.ENOENT
+		}
+		wantDir := strings.HasSuffix(name, "/")
 		if n.is(unix.S_IFLNK) && (rest != "" || how == follow || wantDir) {
 			var target string
 			if target, n, err = c.readLink(n); err != nil {
@@ -107,8 +115,9 @@ func (c *call) walk(from int, path string, how following) (n *node, err error) {
 	return nil, unix.ELOOP
 }
 
-// advance goes from dir to the last name of path, or to the first link before it.
-func (c *call) advance(dir int, path string) (n *node, rest string, err error) {
+// advance goes from dir to the directory that holds the last name of path, or
+// the first link before it.
+func (c *call) advance(dir int, path string) (holder int, name, rest string, err error) {
 	if path = strings.TrimLeft(path, "/"); path == "" {
 		path = "."
 	}
@@ -123,19 +132,14 @@ func (c *call) advance(dir int, path string) (n *node, rest string, err error) {
 		case err == nil:
 			dir, path, cut = next, path[step:], cut-step
 		case !errors.Is(err, unix.ELOOP):
-			return nil, "", c.lost(dir, path, err)
+			return -1, "", "", c.lost(dir, path, err)
 		case linked:
-			n, err = c.child(dir, path[:step])
-			if err == nil && !n.exists() {
-				err = unix.ENOENT
-			}
-			return n, path[step:], err
+			return dir, path[:step], path[step:], nil
 		default:
 			linked = true
 		}
 	}
-	n, err = c.child(dir, path)
-	return n, "", err
+	return dir, path, "", nil
 }
 
 func openPath(dir int, path string, flags uint64) (int, error) {
@@ -157,8 +161,21 @@ func (c *call) child(dir int, name string) (*node, error) {
 	} else if !errors.Is(err, unix.ENOENT) {
 		return nil, err
 	}
+	return c.absent(dir, name)
+}
+
+// vacancy is child for a name that must be absent, so nothing need be opened.
+func (c *call) vacancy(dir int, name string) (*node, error) {
+	err := unix.Fstatat(dir, strings.TrimRight(name, "/"), new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW)
+	if !errors.Is(err, unix.ENOENT) {
+		return nil, cmp.Or(err, error(unix.EEXIST))
+	}
+	return c.absent(dir, name)
+}
+
+func (c *call) absent(dir int, name string) (*node, error) {
 	parent, err := c.pathOf(dir)
-	return &node{dir: dir, name: name, fd: -1, path: filepath.Join(parent, bare)}, err
+	return &node{dir: dir, name: name, fd: -1, path: filepath.Join(parent, name)}, err
 }
 
 // describe says what an open file is, and where it is now.

@@ -14,9 +14,9 @@ import (
 
 // add checks a new name, and has op make it.
 func (c *call) add(arg at, directory bool, op func(n *node) error) error {
-	n, err := c.locate(arg, asName)
+	n, err := c.locate(arg, asNew)
 	if err == nil {
-		err = c.requireNew(n, directory)
+		err = c.requireName(n, directory)
 	}
 	if err != nil {
 		return err

@@ -113,14 +113,6 @@ func (c *call) requireName(n *node, newDirectory bool) error {
 	return nil
 }
 
-// requireNew checks that n is absent and may be created.
-func (c *call) requireNew(n *node, directory bool) error {
-	if n.exists() {
-		return unix.EEXIST
-	}
-	return c.requireName(n, directory)
-}
-
 // claim notes a new entry of a shared directory as the sandbox's own.
 func (c *call) claim(n *node) {
 	if pathtree.Within(n.path, plan.SharedMemory) && c.shared(filepath.Dir(n.path)) {

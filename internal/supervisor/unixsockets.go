@@ -38,9 +38,9 @@ func (c *call) bindUnix(s socket, a address) error {
 	if err != nil {
 		return err
 	}
-	n, err := c.walk(unix.AT_FDCWD, a.path(), asName)
+	n, err := c.walk(unix.AT_FDCWD, a.path(), asNew)
 	if err == nil {
-		err = c.requireNew(n, false)
+		err = c.requireName(n, false)
 	}
 	if errors.Is(err, unix.EEXIST) {
 		return unix.EADDRINUSE
