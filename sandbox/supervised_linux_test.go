@@ -56,6 +56,16 @@ for name, flags in ('file', os.O_TRUNC), ('lock', os.O_EXCL):
     try: os.open(name, os.O_WRONLY | os.O_CREAT | flags)
     except OSError: pass
 print(os.stat('file').st_size, os.path.exists('lock'))`, "9 False"},
+		"names that are taken": {`
+import errno, os
+os.symlink('target', 'dangling')
+os.symlink('.', 'here')
+def error(make, name):
+    try: make(name)
+    except OSError as e: return errno.errorcode[e.errno]
+for names in 'file file/ dangling dangling/ here/ here/file . .. / /usr .git .git/HEAD', 'dangling/x', 'here/file/x', 'x' * 256:
+    print(*{error(make, name) for name in names.split() for make in (os.mkdir, os.mkfifo, lambda name: os.symlink('x', name))}, end=' ')
+print(os.path.exists('target'))`, "EEXIST ENOENT ENOTDIR ENAMETOOLONG False"},
 		"after the main thread": {"def work(): socket.socket().bind(('127.0.0.1', 0)); print('bound', flush=True)" + afterTheMainThread, "bound"},
 	} {
 		t.Run(name, func(t *testing.T) {
