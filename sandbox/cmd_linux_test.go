@@ -5,10 +5,12 @@ package sandbox_test
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -189,6 +191,25 @@ func TestUmask(t *testing.T) {
 		unix.Umask(before)
 		require.NoError(t, err)
 		require.Equal(t, "0057\n0057\n", direct+string(out))
+	}
+}
+
+// The keeper and the stub let their own timers run late.
+func TestCommandsKeepTheHostsTimerSlack(t *testing.T) {
+	const script = "cat /proc/self/timerslack_ns"
+	want, err := shell(script).Output()
+	require.NoError(t, err)
+	for _, s := range backends() {
+		w := newWorld(t, s)
+		runtime.LockOSThread() // so that a bare command starts from the thread that New used
+		w.sandbox()
+		bare, bareErr := shell(script).Output()
+		runtime.UnlockOSThread()
+		stubbed, err := w.wrapped(shell(script)).Output()
+		require.NoError(t, errors.Join(bareErr, err))
+		for _, got := range []string{string(bare), string(stubbed), w.sh(script)} {
+			require.Equal(t, string(want), got)
+		}
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"errors"
 	"reflect"
 	"syscall"
+	"time"
 
 	"github.com/cordon/cordon/internal/plan"
 	"github.com/cordon/cordon/internal/proctag"
@@ -33,10 +34,11 @@ type boot struct {
 	Name    string // what a wire.Request must call the sandbox
 	Tags    proctag.Range
 	Plan    *plan.Plan
+	Slack   time.Duration // the host's timer slack, which commands get back
 }
 
 // version changes with any message, since a helper binary is built apart.
-const version = 1
+const version = 2
 
 // Call is a request to a running keeper. One of its fields is set.
 type Call struct {

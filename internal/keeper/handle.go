@@ -32,6 +32,7 @@ type Handle struct {
 
 	process    *os.Process
 	tags       proctag.Range
+	slack      time.Duration
 	exited     chan struct{}
 	namespaces bool
 
@@ -121,9 +122,12 @@ func start(binary string, attr *syscall.SysProcAttr) (*Handle, error) {
 	}
 	defer unix.Close(null)
 	attr.Setsid = true
-	pid, err := syscall.ForkExec(binary, []string{"cordon-keeper"}, &syscall.ProcAttr{
-		Dir: "/", Env: environment(), Sys: attr,
-		Files: []uintptr{uintptr(null), uintptr(null), uintptr(null), controlFD: uintptr(pair[1])},
+	var pid int
+	h.slack = withTimerSlack(func() {
+		pid, err = syscall.ForkExec(binary, []string{"cordon-keeper"}, &syscall.ProcAttr{
+			Dir: "/", Env: environment(), Sys: attr,
+			Files: []uintptr{uintptr(null), uintptr(null), uintptr(null), controlFD: uintptr(pair[1])},
+		})
 	})
 	if err != nil {
 		return nil, errors.Join(err, h.control.Close())
@@ -142,7 +146,7 @@ func start(binary string, attr *syscall.SysProcAttr) (*Handle, error) {
 
 // Boot has the keeper apply p.
 func (h *Handle) Boot(p *plan.Plan) error {
-	_, fds, err := h.exchange(&boot{version, h.ID, h.tags, p})
+	_, fds, err := h.exchange(&boot{version, h.ID, h.tags, p, h.slack})
 	if errors.Is(err, os.ErrDeadlineExceeded) && p.Namespaces {
 		_ = h.process.Kill()
 		return &Failure{Namespaces, "setting up namespaces took too long", unix.ETIMEDOUT}

@@ -37,7 +37,7 @@ func environment() []string {
 	procs := min(max(runtime.NumCPU(), 2)+1, 6) // the supervisor holds one while it waits
 	own := []string{
 		marker + "=1", "GOGC=off", "GOMEMLIMIT=off", "GOMAXPROCS=" + strconv.Itoa(procs), "GOTRACEBACK=none",
-		"GODEBUG=asyncpreemptoff=1,containermaxprocs=0,updatemaxprocs=0,decoratemappings=0", "MALLOC_ARENA_MAX=1",
+		stub.QuickStart + ",asyncpreemptoff=1", "MALLOC_ARENA_MAX=1",
 	}
 	return append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")

@@ -56,7 +56,7 @@ func (k *keeper) setUp() (socket int, err error) {
 // confine makes the spawner's thread what each command will be, and starts the
 // supervisor that answers for it.
 func (k *keeper) confine() error {
-	k.spawner.start(k.Tags)
+	k.spawner.start(k.Tags, k.Slack)
 	k.family.start()
 	// The filter takes a while to load, and needs nothing that follows.
 	var listener sysfilter.Listener

@@ -35,12 +35,13 @@ type spawner struct {
 	umask   int
 }
 
-func (s *spawner) start(tags proctag.Range) {
+func (s *spawner) start(tags proctag.Range, slack time.Duration) {
 	s.jobs, s.done, s.collect = make(chan func(), 1), make(chan struct{}, 1), make(chan struct{}, 1)
 	s.tag, s.launched = tags.High, make(chan struct{}, 1)
 	go s.keepRunning()
 	go func() {
 		runtime.LockOSThread()
+		setTimerSlack(slack)
 		for job := range s.jobs {
 			job()
 			s.done <- struct{}{}

@@ -16,6 +16,11 @@ TEXT ·handlerAddress(SB), NOSPLIT, $0-8
 
 // On entry the stack holds argc, argv, nil, envp, nil and the auxiliary vector.
 TEXT trampoline<>(SB), NOSPLIT|NOFRAME, $0
+	MOVL $29, DI // PR_SET_TIMERSLACK
+	MOVL $const_timerSlack, SI
+	MOVL $157, AX // prctl
+	SYSCALL
+
 	MOVQ SP, DI           // copies grow down from here
 	MOVQ (DI), CX
 	LEAQ 8(DI), SI        // argv

@@ -16,6 +16,11 @@ TEXT ·handlerAddress(SB), NOSPLIT, $0-8
 
 // On entry the stack holds argc, argv, nil, envp, nil and the auxiliary vector.
 TEXT trampoline<>(SB), NOSPLIT|NOFRAME, $0
+	MOVD $29, R0 // PR_SET_TIMERSLACK
+	MOVD $const_timerSlack, R1
+	MOVD $167, R8 // prctl
+	SVC
+
 	MOVD RSP, R0       // copies grow down from here
 	MOVD (R0), R3
 	ADD  $8, R0, R1    // argv

@@ -21,7 +21,13 @@ const (
 	textOffset  = 0x200 // the strings that they point to
 
 	hiddenPrefix = '+'
+	// Go's monitor thread has nothing to do in the stub, so its sleeps may run
+	// this many nanoseconds late.
+	timerSlack = 10_000_000
 )
+
+// QuickStart spares a Go program what it does not need with a fixed GOMAXPROCS.
+const QuickStart = "GODEBUG=containermaxprocs=0,updatemaxprocs=0,decoratemappings=0"
 
 // trampolineCode returns the trampoline's instructions, and whatever follows
 // them in memory.
@@ -45,7 +51,7 @@ type elfHeaders struct {
 func Trampoline(path string, env ...string) []byte {
 	image := make([]byte, textOffset)
 	var table [(textOffset - tableOffset) / 8]uint64
-	for i, s := range append([]string{path, Marker + "=1", "GOMAXPROCS=1"}, env...) {
+	for i, s := range append([]string{path, Marker + "=1", "GOMAXPROCS=1", QuickStart}, env...) {
 		table[i] = loadAddress + uint64(len(image))
 		image = append(append(image, s...), 0)
 	}

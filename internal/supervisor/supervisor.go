@@ -19,7 +19,6 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -134,10 +133,6 @@ func (s *Supervisor) Update(t *plan.Table) {
 // Halt has every call from now on fail, and those that wait give up.
 func (s *Supervisor) Halt() { s.halted.Store(true) }
 
-// yieldAfter is under Go's time slice. A worker that outstays that sets the
-// runtime's monitor thread polling, on the CPU that the caller needs.
-const yieldAfter = 8 * time.Millisecond
-
 // serve answers calls on a thread with no more capabilities than a command has.
 // It returns after a call that had to wait, which started its replacement.
 func (s *Supervisor) serve() {
@@ -145,14 +140,10 @@ func (s *Supervisor) serve() {
 	err := walls.DropCapabilities()
 	c := call{Supervisor: s}
 	defer c.proc.close()
-	for yielded := time.Now(); err == nil && !c.replaced; {
+	for err == nil && !c.replaced {
 		if err = c.receive(); err == nil {
 			c.answer(c.dispatch())
 			s.Answered()
-		}
-		if time.Since(yielded) > yieldAfter {
-			runtime.Gosched()
-			yielded = time.Now()
 		}
 	}
 	if err != nil {
