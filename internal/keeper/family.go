@@ -4,6 +4,7 @@ package keeper
 
 import (
 	"errors"
+	"runtime"
 	"sync"
 	"syscall"
 
@@ -71,6 +72,7 @@ func (f *family) reap() {
 		f.reaping.Lock()
 		f.reapOne()
 		f.reaping.Unlock()
+		runtime.Gosched() // so that the command's waiter runs now, on this thread
 	}
 }
 
