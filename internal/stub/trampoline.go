@@ -23,7 +23,7 @@ const (
 	hiddenPrefix = '+'
 	// Go's monitor thread has nothing to do in the stub, so its sleeps may run
 	// this many nanoseconds late.
-	timerSlack = 10_000_000
+	timerSlack = 10_000_000 //nolint:unused // it is read in assembly
 )
 
 // QuickStart spares a Go program what it does not need with a fixed GOMAXPROCS.
