@@ -36,7 +36,8 @@ func run() int {
 	if err != nil {
 		return fail("finding the command's directory", err, wire.ExitSandbox)
 	}
-	conn, fds, err := submit(ticket, dir)
+	fds := inheritedDescriptors(ticket.Host)
+	conn, err := submit(ticket, dir, fds)
 	if err != nil {
 		return fail("the sandbox is closed or out of reach", err, wire.ExitSandbox)
 	}
@@ -62,20 +63,19 @@ func run() int {
 	}
 }
 
-func submit(ticket Ticket, dir string) (syscall.RawConn, []int, error) {
-	fd, err := Connect(ticket.Host + "/fd/" + ticket.Socket) // first, so that the keeper wakes meanwhile
-	if err != nil {
-		return nil, nil, err
-	}
-	fds := inheritedDescriptors(ticket.Host)
+func submit(ticket Ticket, dir string, fds []int) (syscall.RawConn, error) {
 	var lifeline [2]int
 	if err := syscall.Pipe2(lifeline[:], syscall.O_CLOEXEC|syscall.O_NONBLOCK); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	relaySignals(lifeline[1])
+	fd, err := Connect(ticket.Host + "/fd/" + ticket.Socket)
+	if err != nil {
+		return nil, err
+	}
 	conn, pid := blocking(fd), syscall.Getpid()
 	session, _, _ := syscall.RawSyscall(syscall.SYS_GETSID, 0, 0, 0)
-	return conn, fds, wire.Write(conn, &wire.Request{
+	return conn, wire.Write(conn, &wire.Request{
 		Sandbox: ticket.Sandbox, ID: ticket.ID, Path: ticket.Path, Args: ticket.Args,
 		Dir: dir, Env: revealEnvironment(), Slots: fds, Umask: syscall.Umask(0),
 		LeadsGroup: syscall.Getpgrp() == pid, Keyboard: wire.Keyboard([3]int{0, 1, 2}, int(session) == pid),
